@@ -29,3 +29,13 @@ func Progress(ctx context.Context, fraction float64, message string) error {
 	}
 	return guest.Send(ctx, abi.CallProgress, abi.Encode(&abi.Progress{Fraction: min(max(fraction, 0), 1), Message: message}))
 }
+
+// NewJob is a job for Enqueue or Spawn to make. Only Function is required; the
+// other fields are the options of "runner enqueue".
+type NewJob = abi.NewJob
+
+// Enqueue adds a follow-up job. Like a write to the store, it commits with this
+// job's success or its next step, or not at all.
+func Enqueue(ctx context.Context, job NewJob) error {
+	return guest.Send(ctx, abi.CallEnqueue, abi.Encode(&job))
+}

@@ -83,8 +83,9 @@ func Unpack(result uint64) (status Status, replySize int) {
 
 // Limits that the host enforces. Sizes are in bytes.
 const (
-	MaxPayloadSize  = 4 << 20   // a payload or an output
-	MaxKeySize      = 512       // a key in the store, or the name of a step
+	MaxPayloadSize  = 4 << 20 // a payload or an output
+	MaxKeySize      = 512     // a key in the store
+	MaxStepNameSize = 256
 	MaxValueSize    = 512 << 10 // a value in the store, or the result of a step
 	MaxWrites       = 1000      // in one commit
 	MaxFollowUps    = 1000      // in one commit

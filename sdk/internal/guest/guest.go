@@ -51,9 +51,9 @@ type Panic struct{ Message, Stack string }
 
 func (p *Panic) Error() string { return "panic: " + p.Message }
 
-// Run makes one attempt with the registered handler.
-func Run(host Host, payload []byte) (output []byte, err error) {
-	if Registered == nil {
+// Run makes one attempt with handler.
+func Run(host Host, handler Handler, payload []byte) (output []byte, err error) {
+	if handler == nil {
 		return nil, errNoHandler
 	}
 	ctx := &jobContext{host: host}
@@ -64,7 +64,7 @@ func Run(host Host, payload []byte) (output []byte, err error) {
 			output, err = nil, &Panic{Message: fmt.Sprint(value), Stack: string(debug.Stack())}
 		}
 	}()
-	return Registered(ctx, payload)
+	return handler(ctx, payload)
 }
 
 // Describe returns the wire form of an error that Run returned.
@@ -116,6 +116,21 @@ func Ask(ctx context.Context, call abi.Call, request []byte, reply abi.Message) 
 		return err
 	}
 	return abi.Decode(data, reply)
+}
+
+// YieldPage passes on one page of a paged call, or the error of asking for it,
+// and reports whether to ask for the next.
+func YieldPage[T any](page []T, err error, yield func(T, error) bool) (more bool) {
+	if err != nil {
+		yield(*new(T), err)
+		return false
+	}
+	for _, item := range page {
+		if !yield(item, nil) {
+			return false
+		}
+	}
+	return len(page) > 0
 }
 
 // denied is the host's reason for an ErrDenied.

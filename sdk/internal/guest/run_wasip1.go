@@ -20,7 +20,7 @@ func run(payloadSize uint32) uint32 {
 	payload := make([]byte, payloadSize)
 	hostInput(span(payload))
 
-	output, err := Run(worker{}, payload)
+	output, err := Run(worker{}, Registered, payload)
 	if err == nil {
 		hostOutput(span(output))
 	} else {
