@@ -1,0 +1,218 @@
+package meter
+
+// Locals cost the compiler memory but take almost no room in a file, so they are
+// bounded, in each function and in all.
+const (
+	maxLocals    = 50_000
+	maxAllLocals = 1 << 24
+)
+
+// function is the state of the rewrite of one function's code.
+type function struct {
+	*rewriter
+	reader
+	out    asm
+	copied int    // how much of the input is in out
+	locals int    // its own; the next is the scratch local
+	frames []loop // an entry for each open block, the function's own first
+	hidden int    // bytes that short fills and copies have moved, counted as code
+
+	wrapped bool // the code sits in a block, and returning leaves that block
+	calls   bool
+	decided bool // the first loop or branch has been seen
+	opening int  // the price of a loop that comes before any call or branch
+}
+
+// loop is an open block. For a loop, cost is where its price goes in the output.
+type loop struct {
+	cost, start int
+	opening     bool
+}
+
+// meterFunction adds a charge to each way of running code again: the head of each
+// loop, and the entry of a function that calls others. A long function also pays
+// as it returns, since a deep stack of those takes long to unwind.
+func (w *rewriter) meterFunction(section *reader) {
+	index := len(w.Imports) + int(w.codeList.n)
+	sig := w.funcs[index]
+	f := function{rewriter: w, reader: reader{data: section.bytes()}, out: w.scratch[:0], frames: []loop{{}}}
+	declarations := f.declareLocals(len(sig.Params))
+	f.copied, f.wrapped = f.pos, len(f.data) > unit
+	for len(f.frames) > 0 && f.err == nil {
+		f.instruction()
+	}
+	if err := f.reader.finish(); err != nil {
+		section.failf("in function %d, %w", index, err)
+		return
+	}
+	f.flush(f.pos)
+	w.scratch = f.out
+
+	price := w.spend(asm(nil).load(w.fuel).i32(int32(f.price(0))))
+	head, tail := declarations, asm(nil)
+	// Go wraps each function in a loop, whose charge serves for the entry too.
+	if f.calls && f.opening*2 < f.price(0) {
+		head = head.op(price...)
+	}
+	if f.wrapped {
+		head = head.op(opBlock).signed(int64(w.typeIndex(Signature{Results: sig.Results})))
+		tail = price.op(opEnd)
+	}
+	w.codeList.add(asm(nil).u32(uint32(len(head) + len(f.out) + len(tail))))
+	w.codeList.items = w.codeList.items.op(head...).op(f.out...).op(tail...)
+}
+
+// declareLocals reads the function's locals, and returns them with the scratch one.
+func (f *function) declareLocals(params int) asm {
+	groups := f.count()
+	start, total := f.pos, uint64(params)
+	for range groups {
+		total += uint64(f.u32())
+		f.valueType()
+	}
+	if f.allLocals += total; total > maxLocals || f.allLocals > maxAllLocals {
+		f.failf("there are too many locals")
+	}
+	f.locals = int(total)
+	return asm(nil).u32(groups+1).op(f.data[start:f.pos]...).op(1, typeI32)
+}
+
+// flush copies the input up to end. Skipping input is a flush and a move of copied.
+func (f *function) flush(end int) {
+	f.out = f.out.op(f.data[f.copied:end]...)
+	f.copied = end
+}
+
+// drop leaves out the instruction that began at start and has just been read.
+func (f *function) drop(start int) {
+	f.flush(start)
+	f.copied = f.pos
+}
+
+// price is the fuel for the code since start, which is a value of f.pos + f.hidden.
+func (f *function) price(start int) int { return min(1+(f.pos+f.hidden-start)/unit, tank) }
+
+func (f *function) instruction() {
+	start := f.pos
+	switch op := f.byte(); op {
+	case opUnreachable, opNop, opElse, opDrop, opSelect, opRefIsNull:
+	case opBlock, opIf:
+		f.blockType()
+		f.frames = append(f.frames, loop{})
+		f.decided = f.decided || op == opIf
+	case opLoop:
+		f.blockType()
+		f.openLoop()
+	case opEnd:
+		f.closeBlock()
+	case opBr, opBrIf:
+		f.label()
+	case opBrTable:
+		for range f.count() {
+			f.label()
+		}
+		f.label()
+	case opReturn:
+		if f.wrapped {
+			f.drop(start)
+			f.out = f.out.op(opBr).u32(uint32(len(f.frames) - 1))
+		}
+	case opCall:
+		f.index("function", len(f.funcs))
+		f.calls, f.decided = true, true
+	case opCallIndirect:
+		f.index("type", len(f.types))
+		f.index("table", len(f.tables))
+		f.calls, f.decided = true, true
+	case opSelectTyped:
+		f.valueTypes()
+	case opLocalGet, opLocalSet, opLocalTee:
+		f.index("local", f.locals)
+	case opGlobalGet, opGlobalSet:
+		f.index("global", len(f.globals))
+	case opTableGet, opTableSet:
+		f.index("table", len(f.tables))
+		f.restorable = f.restorable && op == opTableGet
+	case opMemorySize, opMemoryGrow:
+		f.memory()
+	case opRefFunc:
+		f.funcRef(start)
+	case opMisc:
+		f.misc(start)
+	case opVector:
+		f.vector()
+	default:
+		switch {
+		case op >= opFirstNumeric && op <= opLastNumeric:
+		case op >= opFirstAccess && op <= opLastAccess:
+			f.access()
+		case !f.literal(op):
+			f.fail(unsupported("instruction", uint32(op)))
+		}
+	}
+}
+
+func (f *function) blockType() {
+	start := f.pos
+	t := f.signed(5)
+	short := f.pos == start+1 && (f.data[start] == typeEmpty || isValueType(f.data[start]))
+	if !short && (t < 0 || t >= int64(len(f.types))) {
+		f.failf("block type %d does not exist", t)
+	}
+}
+
+func (f *function) label() {
+	f.index("label", len(f.frames))
+	f.decided = true
+}
+
+// openLoop leaves three bytes for the price, which is known at the loop's end.
+func (f *function) openLoop() {
+	f.flush(f.pos)
+	f.out = f.out.load(f.fuel).op(opI32Const)
+	l := loop{cost: len(f.out), start: f.pos + f.hidden, opening: !f.decided}
+	f.out = f.spend(f.out.op(0x80, 0x80, 0))
+	f.frames = append(f.frames, l)
+	f.decided = true
+}
+
+func (f *function) closeBlock() {
+	l := f.frames[len(f.frames)-1]
+	f.frames = f.frames[:len(f.frames)-1]
+	if l.cost != 0 {
+		price := f.price(l.start)
+		copy(f.out[l.cost:], []byte{byte(price) | 0x80, byte(price>>7) | 0x80, byte(price >> 14)})
+		if l.opening {
+			f.opening = price
+		}
+	}
+}
+
+// memory reads a memory index, which must be a single zero byte.
+func (f *function) memory() {
+	if f.byte() != 0 || f.memories == 0 {
+		f.failf("the code uses a memory that does not exist")
+	}
+}
+
+// access reads the alignment and offset of a load or store.
+func (f *function) access() {
+	const maxAlignment = 4 // larger values have a flag that names another memory
+	if f.u32() > maxAlignment || f.memories == 0 {
+		f.failf("a load or store is misaligned, or has no memory")
+	}
+	f.u32()
+}
+
+// funcRef reads the reference from a constant global. The compiler's own ref.func
+// allocates each time that it runs, outside the memory limit.
+func (f *function) funcRef(start int) {
+	fn := f.index("function", len(f.funcs))
+	holder, ok := f.funcRefs[fn]
+	if !ok {
+		holder = f.globalList.add(asm{typeFuncref, 0, opRefFunc}.u32(fn).op(opEnd))
+		f.funcRefs[fn] = holder
+	}
+	f.drop(start)
+	f.out = f.out.load(holder)
+}
