@@ -133,3 +133,6 @@ func (f *Function) free() {
 	f.engine.mu.Unlock()
 	f.engine.release(f.module)
 }
+
+// CheckAllowedHosts reports what Load would about Options.AllowedHosts.
+func CheckAllowedHosts(hosts []string) error { return egress.Validate(hosts) }
