@@ -18,6 +18,7 @@
 package sdk
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -25,13 +26,16 @@ import (
 	"github.com/wasmrunner/wasm-runner/sdk/internal/guest"
 )
 
+// byteOrderMark starts the JSON files that some editors save.
+var byteOrderMark = []byte("\ufeff")
+
 // Handle registers a handler whose payload and output are JSON. An empty payload
 // is the zero In, and one that cannot be decoded fails the job without retries.
 // Call it once, from init.
 func Handle[In, Out any](handler func(ctx context.Context, in In) (Out, error)) {
 	HandleBytes(func(ctx context.Context, payload []byte) ([]byte, error) {
 		var in In
-		if len(payload) > 0 {
+		if payload = bytes.TrimSpace(bytes.TrimPrefix(payload, byteOrderMark)); len(payload) > 0 {
 			if err := json.Unmarshal(payload, &in); err != nil {
 				return nil, Permanent(fmt.Errorf("the payload is not the JSON that this function takes: %w", err))
 			}

@@ -10,6 +10,7 @@ static const char space[] = " \t\r\n";
 // whether the payload has the expected shape. It stands in for a JSON library.
 static bool find_name(const char *at, runner_buffer *out) {
   static const char *const before[] = {"{", "\"name\"", ":", "\""};
+  if (strncmp(at, "\xEF\xBB\xBF", 3) == 0) at += 3; // a byte-order mark
   if (at[strspn(at, space)] == '\0') return true;
   for (size_t i = 0; i < sizeof before / sizeof *before; i++) {
     at += strspn(at, space);

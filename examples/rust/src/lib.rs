@@ -27,6 +27,7 @@ fn handle(payload: &[u8]) -> Result<Vec<u8>, Error> {
 /// Returns the payload's name, still escaped as JSON. It stands in for a crate
 /// such as serde_json, so that the project builds with nothing to download.
 fn find_name(payload: &str) -> Option<&str> {
+    let payload = payload.trim_start_matches('\u{feff}'); // a byte-order mark
     if payload.trim().is_empty() {
         return Some("");
     }
