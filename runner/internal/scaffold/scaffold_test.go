@@ -91,7 +91,7 @@ import _ "github.com/wasmrunner/wasm-runner/sdk/sdkhttp"`)
 	if after, _ := os.ReadDir(dir); len(after) != len(before) {
 		t.Errorf("the project went from %v to %v", before, after)
 	}
-	test := exec.Command("go", "test", "-trimpath", "-vet=off", "./...")
+	test := exec.Command("go", "test", "-vet=off", "./...")
 	test.Dir, test.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off")
 	if output, err := test.CombinedOutput(); err != nil || !strings.HasPrefix(string(output), "ok") {
 		t.Errorf("%v\n%s", err, output)
