@@ -48,7 +48,10 @@ func TestListReadsEveryPage(t *testing.T) {
 		job.Store[want[i]] = nil
 	}
 	err := job.RunFunc(func(ctx context.Context) error {
-		for range kv.List(ctx, "") {
+		for first, err := range kv.List(ctx, "") {
+			if first.Key != "a" || err != nil {
+				t.Errorf("the first key is %q, %v", first.Key, err)
+			}
 			break
 		}
 		for entry, err := range kv.List(ctx, "b") {
