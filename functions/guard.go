@@ -39,7 +39,11 @@ type guard struct {
 func (g *guard) start(left time.Duration) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.deadline = max(monotonic()+left, 1)
+	if left <= 0 {
+		g.haltLocked(g.timedOut)
+		return
+	}
+	g.deadline = monotonic() + left
 	if g.armed {
 		return
 	}

@@ -95,6 +95,9 @@ func (in *instance) run(ctx context.Context, job *Job) (result Result, reusable 
 	in.guard.start(in.fn.options.Timeout)
 	returned, trap := in.call()
 	job.attach(nil)
+	if in.failure != nil && in.guard.timeLeft() <= 0 {
+		in.guard.halt(in.fn.timedOut) // the guest saw its deadline before the timer fired
+	}
 	cause := in.guard.finish()
 
 	in.flushLogs()

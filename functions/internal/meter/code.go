@@ -12,21 +12,16 @@ type function struct {
 	*rewriter
 	reader
 	out    asm
-	copied int    // how much of the input is in out
-	locals int    // its own; the next is the scratch local
-	frames []loop // an entry for each open block, the function's own first
-	hidden int    // bytes that short fills and copies have moved, counted as code
+	copied int // how much of the input is in out
+	locals int // its own; the next is the scratch local
+	hidden int // bytes that short fills and copies have moved, counted as code
 
-	wrapped bool // the code sits in a block, and returning leaves that block
+	frames  []frame // the open blocks, the function's own first
+	depth   int     // how many blocks are open in the output
+	opening int32   // the price of a loop that comes before any call or branch
+	decided bool    // the first loop, call or branch has been seen
 	calls   bool
-	decided bool // the first loop or branch has been seen
-	opening int  // the price of a loop that comes before any call or branch
-}
-
-// loop is an open block. For a loop, cost is where its price goes in the output.
-type loop struct {
-	cost, start int
-	opening     bool
+	wrapped bool // the code sits in a block, and returning leaves that block
 }
 
 // meterFunction adds a charge to each way of running code again: the head of each
@@ -35,8 +30,8 @@ type loop struct {
 func (w *rewriter) meterFunction(section *reader) {
 	index := len(w.Imports) + int(w.codeList.n)
 	sig := w.funcs[index]
-	f := function{rewriter: w, reader: reader{data: section.bytes()}, out: w.scratch[:0], frames: []loop{{}}}
-	declarations := f.declareLocals(len(sig.Params))
+	f := function{rewriter: w, reader: reader{data: section.bytes()}, out: w.scratch[:0], frames: []frame{{}}}
+	head := f.declareLocals(len(sig.Params))
 	f.copied, f.wrapped = f.pos, len(f.data) > unit
 	for len(f.frames) > 0 && f.err == nil {
 		f.instruction()
@@ -48,15 +43,15 @@ func (w *rewriter) meterFunction(section *reader) {
 	f.flush(f.pos)
 	w.scratch = f.out
 
-	price := w.spend(asm(nil).load(w.fuel).i32(int32(f.price(0))))
-	head, tail := declarations, asm(nil)
+	charge := w.spend(asm(nil).load(w.fuel).i32(f.price(0)))
+	var tail asm
 	// Go wraps each function in a loop, whose charge serves for the entry too.
 	if f.calls && f.opening*2 < f.price(0) {
-		head = head.op(price...)
+		head = head.op(charge...)
 	}
 	if f.wrapped {
 		head = head.op(opBlock).signed(int64(w.typeIndex(Signature{Results: sig.Results})))
-		tail = price.op(opEnd)
+		tail = charge.op(opEnd)
 	}
 	w.codeList.add(asm(nil).u32(uint32(len(head) + len(f.out) + len(tail))))
 	w.codeList.items = w.codeList.items.op(head...).op(f.out...).op(tail...)
@@ -90,7 +85,7 @@ func (f *function) drop(start int) {
 }
 
 // price is the fuel for the code since start, which is a value of f.pos + f.hidden.
-func (f *function) price(start int) int { return min(1+(f.pos+f.hidden-start)/unit, tank) }
+func (f *function) price(start int) int32 { return int32(min(1+(f.pos+f.hidden-start)/unit, tank)) }
 
 func (f *function) instruction() {
 	start := f.pos
@@ -98,11 +93,10 @@ func (f *function) instruction() {
 	case opUnreachable, opNop, opElse, opDrop, opSelect, opRefIsNull:
 	case opBlock, opIf:
 		f.blockType()
-		f.frames = append(f.frames, loop{})
+		f.open(frame{})
 		f.decided = f.decided || op == opIf
 	case opLoop:
-		f.blockType()
-		f.openLoop()
+		f.openLoop(start)
 	case opEnd:
 		f.closeBlock()
 	case opBr, opBrIf:
@@ -115,7 +109,7 @@ func (f *function) instruction() {
 	case opReturn:
 		if f.wrapped {
 			f.drop(start)
-			f.out = f.out.op(opBr).u32(uint32(len(f.frames) - 1))
+			f.out = f.out.op(opBr).u32(uint32(f.depth))
 		}
 	case opCall:
 		f.index("function", len(f.funcs))
@@ -148,42 +142,6 @@ func (f *function) instruction() {
 			f.access()
 		case !f.literal(op):
 			f.fail(unsupported("instruction", uint32(op)))
-		}
-	}
-}
-
-func (f *function) blockType() {
-	start := f.pos
-	t := f.signed(5)
-	short := f.pos == start+1 && (f.data[start] == typeEmpty || isValueType(f.data[start]))
-	if !short && (t < 0 || t >= int64(len(f.types))) {
-		f.failf("block type %d does not exist", t)
-	}
-}
-
-func (f *function) label() {
-	f.index("label", len(f.frames))
-	f.decided = true
-}
-
-// openLoop leaves three bytes for the price, which is known at the loop's end.
-func (f *function) openLoop() {
-	f.flush(f.pos)
-	f.out = f.out.load(f.fuel).op(opI32Const)
-	l := loop{cost: len(f.out), start: f.pos + f.hidden, opening: !f.decided}
-	f.out = f.spend(f.out.op(0x80, 0x80, 0))
-	f.frames = append(f.frames, l)
-	f.decided = true
-}
-
-func (f *function) closeBlock() {
-	l := f.frames[len(f.frames)-1]
-	f.frames = f.frames[:len(f.frames)-1]
-	if l.cost != 0 {
-		price := f.price(l.start)
-		copy(f.out[l.cost:], []byte{byte(price) | 0x80, byte(price>>7) | 0x80, byte(price >> 14)})
-		if l.opening {
-			f.opening = price
 		}
 	}
 }

@@ -36,10 +36,15 @@ func (w *rewriter) declareHelpers() (bodies []asm) {
 	return bodies
 }
 
-// spend follows code that has pushed the fuel and a cost. It subtracts, and yields
-// if the tank is empty.
+// subtract follows code that has pushed the fuel and a price. It pays, and pushes
+// whether the tank is empty.
+func (w *rewriter) subtract(a asm) asm {
+	return a.op(opI32Sub).store(w.fuel).load(w.fuel).i32(0).op(opI32LtS)
+}
+
+// spend is subtract, and a yield if the tank is empty.
 func (w *rewriter) spend(a asm) asm {
-	return a.op(opI32Sub).store(w.fuel).load(w.fuel).i32(0).op(opI32LtS, opIf, typeEmpty).call(w.yield).op(opEnd)
+	return w.subtract(a).op(opIf, typeEmpty).call(w.yield).op(opEnd)
 }
 
 // yieldCode refills the tank. Growing memory by nothing is a trip through Go, where
