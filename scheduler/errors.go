@@ -31,6 +31,8 @@ var (
 	ErrOutcomeUnknown = errors.New("outcome unknown")
 	// ErrLeaseLost is a worker acting on a job that is no longer its own.
 	ErrLeaseLost = errors.New("the lease on the job was lost")
+	// ErrCancelled is a worker acting on a job that has been cancelled.
+	ErrCancelled = errors.New("the job was cancelled")
 )
 
 // kindError has its own text, and matches one of the kinds above.

@@ -37,6 +37,23 @@ type Enqueued struct {
 	Duplicate bool
 	// Err is why the job was refused.
 	Err error
+
+	state    State
+	priority int
+	runAt    int64
+}
+
+// Job returns the job that was made for a spec, as it began, without asking
+// Redis. It is for an answer that is neither a duplicate nor an error.
+func (e Enqueued) Job(spec JobSpec) *Job {
+	job := &Job{
+		ID: e.ID, Function: spec.Function, State: e.state, Priority: e.priority, Payload: spec.Payload,
+		EnqueuedAt: enqueuedAt(e.ID), Key: spec.Key, Lock: spec.Lock, Group: spec.Group, After: spec.After,
+	}
+	if job.RunAt = job.EnqueuedAt; e.runAt != 0 {
+		job.RunAt = fromMillis(e.runAt)
+	}
+	return job
 }
 
 // Validate returns an error that names what is wrong with the request. It does

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/wasmrunner/wasm-runner/scheduler/schedule"
 )
 
 // Time is a moment by Redis's clock. In JSON it is RFC 3339 in UTC with
@@ -69,7 +71,7 @@ var (
 )
 
 func resolveLocal(text string, wall time.Time, local *time.Location) (time.Time, error) {
-	switch moments := momentsAt(wall, local); len(moments) {
+	switch moments := schedule.Moments(wall, local); len(moments) {
 	case 0:
 		return time.Time{}, errorf(ErrInvalid, "%q does not happen in %s, as the clocks skip it; add an offset such as +01:00", text, local)
 	case 1:
@@ -78,18 +80,4 @@ func resolveLocal(text string, wall time.Time, local *time.Location) (time.Time,
 		return time.Time{}, errorf(ErrInvalid, "%q happens twice in %s; write %s or %s",
 			text, local, moments[0].Format(time.RFC3339), moments[1].Format(time.RFC3339))
 	}
-}
-
-// momentsAt returns, earliest first, the moments at which a clock in zone shows
-// what wall shows in UTC: none in a daylight-saving gap, two in a repeated hour.
-func momentsAt(wall time.Time, zone *time.Location) []time.Time {
-	var moments []time.Time
-	for _, probe := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
-		_, offset := wall.Add(probe).In(zone).Zone()
-		moment := wall.Add(-time.Duration(offset) * time.Second).In(zone)
-		if _, actual := moment.Zone(); actual == offset && (moments == nil || !moment.Equal(moments[0])) {
-			moments = append(moments, moment)
-		}
-	}
-	return moments
 }

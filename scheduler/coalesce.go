@@ -1,0 +1,85 @@
+package scheduler
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// coalescer turns concurrent calls into batches. It never waits to fill one: a
+// batch is whatever arrived while earlier ones were in flight.
+type coalescer[In, Out any] struct {
+	run func([]In) ([]Out, error)
+
+	mu      sync.Mutex
+	queue   []*pendingCall[In, Out]
+	flights int
+}
+
+// maxFlights lets one batch be put together while Redis runs another.
+const maxFlights = 2
+
+type pendingCall[In, Out any] struct {
+	in   In
+	out  Out
+	err  error
+	done chan struct{}
+}
+
+// call returns its share of a batch. If ctx ends first, abandoned says whether
+// the input is part of a batch all the same.
+func (c *coalescer[In, Out]) call(ctx context.Context, in In) (out Out, abandoned bool, err error) {
+	if ctx.Err() != nil {
+		return out, false, context.Cause(ctx)
+	}
+	call := &pendingCall[In, Out]{in: in, done: make(chan struct{})}
+	c.mu.Lock()
+	c.queue = append(c.queue, call)
+	if c.flights < maxFlights {
+		c.flights++
+		go c.fly()
+	}
+	c.mu.Unlock()
+
+	select {
+	case <-call.done:
+		return call.out, false, call.err
+	case <-ctx.Done():
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	at := slices.Index(c.queue, call)
+	if at >= 0 {
+		c.queue = slices.Delete(c.queue, at, at+1)
+	}
+	return out, at < 0, context.Cause(ctx)
+}
+
+func (c *coalescer[In, Out]) fly() {
+	for {
+		c.mu.Lock()
+		n := min(len(c.queue), maxBatchJobs/4)
+		batch := c.queue[:n:n]
+		if c.queue = c.queue[n:]; len(c.queue) == 0 {
+			c.queue = nil
+		}
+		if n == 0 {
+			c.flights--
+			c.mu.Unlock()
+			return
+		}
+		c.mu.Unlock()
+
+		ins := make([]In, n)
+		for i, call := range batch {
+			ins[i] = call.in
+		}
+		outs, err := c.run(ins)
+		for i, call := range batch {
+			if call.err = err; err == nil {
+				call.out = outs[i]
+			}
+			close(call.done)
+		}
+	}
+}

@@ -1,0 +1,47 @@
+-- Cancels, retries or deletes jobs.
+--
+-- Arguments: the action; the states that it may apply to, between spaces; ids.
+-- Reply: a line for each of the first so many ids: "done", "stopping" for a job
+-- that is running, or a refusal.
+
+---@param job Job
+---@param result Result
+---@return string? refusal
+local function retry(job, result)
+  if functionOf(job.fn).counts.deleting then return 'function ' .. job.fn end
+  if job.key then
+    local owner = call('HGET', 'keys:' .. job.fn, job.key)
+    if owner and #owner == 16 and owner ~= job.id then return 'key ' .. owner end
+    put('HSET', 'keys:' .. job.fn, job.key, job.id)
+  end
+  unfinish(job, result)
+  job.failures, job.lost, job.strikes, job.runAt = nil, nil, nil, NOW
+  if result.ran then archive(job, result.text) else saveJob(job) end
+  launch(job)
+end
+
+---@param action string
+---@param states string
+---@param id string
+---@return string
+local function apply(action, states, id)
+  local state, detail = stateOf(id)
+  if not state then return 'missing ' .. id end
+  if not string.find(states, state, 1, true) then return 'state ' .. state end
+  local job = loadJob(id)
+  if action == 'retry' then return retry(job, detail) or 'done' end
+  if type(detail) == 'table' then delete(job, detail) else cancel(job, state, detail, action) end
+  return state == 'running' and 'stopping' or 'done'
+end
+
+return durably(function()
+  proceedWhenFull()
+  local action = take()
+  local states = take()
+  local lines = {}
+  for i, id in ipairs(takeList()) do
+    lines[i] = apply(action, states, id)
+    if tired() then break end
+  end
+  return concat(lines, '\n')
+end)

@@ -1,0 +1,195 @@
+-- A worker's one round trip: it reports a batch of attempts, and claims the next.
+--
+-- ARGV[1] is the worker.
+-- Arguments: ids; for each a lease, a verb, its detail and a body, then effects
+-- after "succeed"; costs, as function, microseconds and quick; queues; functions
+-- to skip; slots, budget and slice.
+-- Reply: the records of the jobs claimed, then a summary. The summary's first line
+-- is whether the queues are drained. Each other is a lease and its ids, or "!",
+-- an id and why its report did not stand.
+
+---@class Report
+---@field lease string
+---@field verb string
+---@field detail string
+---@field body string
+---@field effects Effects?
+
+---@param job Job
+---@param report Report
+---@param outcome string
+---@param runAt number?
+local function archiveReport(job, report, outcome, runAt)
+  if runAt then job.runAt = int(runAt) end
+  archive(job, NOW .. '\t\t' .. outcome .. '\t' .. report.lease .. '\n' .. report.body)
+end
+
+--- What each verb does with a job that has left running.
+---@type table<string, fun(job: Job, report: Report)>
+local verbs = {}
+
+function verbs.plain(job, report) finish(job, 'succeeded', 'succeeded\t' .. report.lease .. '\n', report.body) end
+
+function verbs.succeed(job, report)
+  applyEffects(report.effects)
+  if report.detail ~= '' then
+    job.output = report.detail
+    call('PERSIST', 'blob:' .. job.output)
+    saveJob(job)
+  end
+  if report.effects.commits > 0 then
+    put('HSET', 'steps:' .. job.id, 'succeeded', '1')
+    visitChildren(job.id, 'k')
+  end
+  verbs.plain(job, report)
+end
+
+function verbs.fail(job, report) finish(job, 'failed', 'failed\t' .. report.lease .. '\n', report.body) end
+
+function verbs.retry(job, report)
+  job.failures = int((job.failures or 0) + 1)
+  archiveReport(job, report, 'failed', now + report.detail)
+  admit(job)
+end
+
+function verbs.defer(job, report)
+  archiveReport(job, report, 'deferred', now + report.detail)
+  admit(job)
+end
+
+function verbs.sleep(job, report)
+  archiveReport(job, report, 'suspended', report.detail + 0)
+  if job.lock then dropLock(job) end
+  admit(job)
+end
+
+function verbs.await(job, report)
+  archiveReport(job, report, 'suspended', now)
+  if job.lock then dropLock(job) end
+  if (call('HGET', 'steps:' .. job.id, 'unfinished:' .. report.detail) or '0') == '0' then return admit(job) end
+  hold(job, 'c' .. report.detail)
+end
+
+function verbs.interrupt(job, report)
+  archiveReport(job, report, 'interrupted')
+  admit(job)
+end
+
+function verbs.release(job, report)
+  local fn, claimed = functionOf(job.fn), match(report.lease, '%d+$')
+  if fn.rate then
+    refundRate('rate:' .. fn.name, claimed)
+    stir(fn)
+  end
+  if fn.groupRate and job.group then refundRate('rate:' .. fn.name .. ':' .. job.group, claimed) end
+  admit(job)
+end
+
+---@type table<string, string>
+local functionsByLease = {}
+
+---@param id string
+---@param report Report
+---@return string? refusal the job is still running, for its worker to report again
+---@return boolean? cancelled
+local function settleReport(id, report)
+  local lease, job = report.lease, nil
+  if report.verb == 'plain' then
+    local name = functionsByLease[lease] or match(lease, '^[^\t]+\t%d+\t([^\t]+)')
+    functionsByLease[lease] = name
+    job = { id = id, fn = name, flag = 'p', size = report.detail + 0 }
+  else
+    local refusal = report.effects and not peek('cancelling', id) and checkEffects(id, report.effects)
+    if refusal then return refusal end
+    job = loadJob(id)
+    if peek('live', id) then put('HDEL', 'live', id) end
+  end
+  unlease(job)
+  if honourCancel(job, lease, report.body) then return nil, true end
+  verbs[report.verb](job, report)
+end
+
+---@param ids string[]
+---@return Report[]
+local function takeReports(ids)
+  local reports = {}
+  for i = 1, #ids do
+    local report = { lease = ARGV[taken + 1], verb = ARGV[taken + 2], detail = ARGV[taken + 3], body = ARGV[taken + 4] }
+    taken = taken + 4
+    if report.verb == 'succeed' then
+      report.effects = takeEffects()
+      if report.detail ~= '' then expectBlob(report.detail) end
+    end
+    reports[i] = report
+  end
+  return reports
+end
+
+local function noteCosts()
+  for _ = 1, take() + 0 do
+    local fn = functionOf(take())
+    local cost = take() + 0
+    local quick = take() == '1'
+    if fn then fn.counts.cost, fn.counts.quick, fn.changed = cost, quick or nil, true end
+  end
+end
+
+---@return Claim
+local function takeClaim()
+  local claim = { worker = ARGV[1], queues = takeList(), skip = {}, ids = {}, records = {}, lines = {} }
+  local skip = takeList()
+  for _, name in ipairs(skip) do claim.skip[name] = true end
+  claim.skipped = #skip
+  claim.slots = take() + 0
+  claim.budget = take() + 0
+  claim.slice = take() + 0
+  return claim
+end
+
+local EXPIRED = redis.error_reply('EXPIRED the session has ended')
+local exchanges, held = sessionOf(ARGV[1])
+if not exchanges then return EXPIRED end
+
+local records
+local summary, replayed = once(function()
+  -- Redis has lost an exchange, so it and the worker disagree on who holds what.
+  if exchanges + 1 ~= ARGV[2] + 0 then return EXPIRED end
+  local ids = takeList()
+  local reports = takeReports(ids)
+  if blobMissing then return blobMissing end
+  proceedWhenFull()
+
+  local lines = { '' }
+  local leases = #ids > 0 and call('HMGET', 'leases', unpack(ids))
+  for i, id in ipairs(ids) do
+    local refusal, cancelled = 'stale ', false
+    if leases[i] == reports[i].lease then refusal, cancelled = settleReport(id, reports[i]) end
+    if not refusal then held = held - 1 end
+    if refusal or cancelled then lines[#lines + 1] = '!' .. id .. (refusal or 'cancelled ') end
+  end
+  noteCosts()
+
+  -- Reports are bounded by their sender; what follows has an allowance of its own.
+  work = 0
+  promote()
+  local claim = takeClaim()
+  claim.lines = lines
+  local drained = claimJobs(claim)
+  -- A worker that was woken, and leaves work behind, passes the token on.
+  if not drained or claim.skipped > 0 then
+    for _, queue in ipairs(claim.queues) do stirredQueues[queue] = true end
+  end
+  lines[1], records = drained and '1' or '0', claim.records
+  put('HSET', 'sessions', ARGV[1], ARGV[2] .. ' ' .. int(held + #claim.ids))
+  return concat(lines, '\n')
+end)
+
+if type(summary) == 'table' then return summary end
+if replayed then
+  records = {}
+  for ids in gmatch(summary, '\n[^!][^ ]* (%d+)') do
+    for i = 1, #ids, 16 do records[#records + 1] = call('HGET', 'jobs', sub(ids, i, i + 15)) end
+  end
+end
+records[#records + 1] = summary
+return records

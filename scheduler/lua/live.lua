@@ -1,0 +1,7 @@
+-- Stores the logs and progress of a running attempt, in place of the last.
+--
+-- Arguments: the job; its lease; the attempt's body so far.
+-- Reply: empty. It does nothing unless the lease is held.
+local id = take()
+if holdsLease(id, take()) then call('HSET', 'live', id, take()) end
+return {}

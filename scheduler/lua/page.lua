@@ -1,0 +1,89 @@
+-- Finds the newest jobs below an id. Each function is read at one instant, so a
+-- job that changes state is still listed once.
+--
+-- Arguments: the id to stay below; the id to stay above; how many; states; functions.
+-- Reply: how many of the functions it got through, then ids, newest first.
+local below = take()
+local above = take() + 0
+local limit = take() + 0
+local states = takeList()
+
+---@type number[]
+local best = {}
+
+local function cut()
+  table.sort(best, function(a, b) return a > b end)
+  for i = #best, limit + 1, -1 do best[i] = nil end
+  above = best[limit] or above
+  work = work + #best / 2
+end
+
+---@param ids string[]
+local function consider(ids)
+  work = work + #ids / 4
+  for _, text in ipairs(ids) do
+    local id = text + 0
+    if id > above and id < below + 0 then best[#best + 1] = id end
+  end
+  if #best >= 2 * limit then cut() end
+end
+
+---@param key string
+local function scanIndex(key)
+  consider(call('ZREVRANGEBYLEX', key, '(' .. below, '(' .. format('%016d', above), 'LIMIT', '0', int(limit)))
+end
+
+--- A ready set is in order of id only within each band.
+---@param key string
+local function scanBands(key)
+  local _, score = first(key)
+  while score do
+    local band = bandOf(score)
+    local top = int(band + min(BAND - 1, sub(below, 1, 13) + 0))
+    local most = limit + call('ZCOUNT', key, top, top)
+    consider(call('ZREVRANGEBYSCORE', key, top, int(band + floor(above / 1000)), 'LIMIT', '0', int(most)))
+    score = call('ZRANGEBYSCORE', key, int(band + BAND), '+inf', 'WITHSCORES', 'LIMIT', '0', '1')[2]
+    score = score and score + 0
+  end
+end
+
+---@type table<string, string[]>?
+local running
+---@param name string
+local function scanLeases(name)
+  if not running then
+    running = {}
+    local fields = call('HGETALL', 'leases')
+    for i = 1, #fields, 2 do
+      local owner = match(fields[i + 1], '^[^\t]+\t%d+\t([^\t]+)')
+      local ids = running[owner] or {}
+      ids[#ids + 1] = fields[i]
+      running[owner] = ids
+    end
+  end
+  consider(running[name] or {})
+end
+
+local done = 0
+for _, name in ipairs(takeList()) do
+  local counts = cjson.decode(call('HGET', 'counts', name) or '{}')
+  for _, state in ipairs(states) do
+    if (counts[state] or 0) > 0 then
+      if state == 'running' then
+        scanLeases(name)
+      elseif state == 'ready' then
+        scanIndex('grouped:' .. name)
+        scanBands('ready:' .. name .. ':')
+      else
+        scanIndex(state .. ':' .. name)
+      end
+    end
+  end
+  done = done + 1
+  if tired() then break end
+end
+
+cut()
+local reply = { int(done) }
+for i, id in ipairs(best) do reply[i + 1] = int(id) end
+return reply

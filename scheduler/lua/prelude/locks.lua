@@ -1,0 +1,85 @@
+-- Locks. locks[name] is the job that holds one. Due jobs that want it stand in
+-- a line for each function and group, and heads:<name> has the first of each
+-- line. A free lock is on offer to the best head that can run, and to those
+-- before it that cannot: they alone are ready, and a claim decides between them.
+
+---@param job Job
+---@return string lane
+---@return string line
+local function lineOf(job)
+  local lane = job.fn .. ':' .. (job.group or '')
+  return lane, 'line:' .. lane .. '\t' .. job.lock
+end
+
+--- Walks the heads of a free lock, making each ready, up to one that can run.
+--- It looks past 100 that cannot, and no further.
+---@param lock string
+---@param asking Job? a job that is in no state yet, and is left in none
+---@return boolean reached the offer extends to asking
+local function offerLock(lock, asking)
+  local heads = call('ZRANGE', 'heads:' .. lock, '0', '100')
+  local reached = false
+  for i, head in ipairs(heads) do
+    local id, name, group = match(head, '^(%d+) ([^:]+):(.*)$')
+    if asking and id == asking.id then
+      reached = true
+    elseif call('HGET', 'holds', id) == 'l' then
+      local job = loadJob(id)
+      unhold(job, 'waiting')
+      makeReady(job)
+    end
+    if not heads[i + 1] then break end
+    local fn = functionOf(name)
+    if functionRoom(fn) > 0 and groupRoom(fn, group) > 0 then
+      put('SADD', 'contested:' .. name, lock)
+      break
+    end
+  end
+  return reached
+end
+
+--- Puts a due job in line for its lock.
+---@param job Job
+---@return boolean ready it holds the lock, or has it on offer
+local function requestLock(job)
+  local holder = call('HGET', 'locks', job.lock)
+  if holder == job.id then return true end
+  local lane, line = lineOf(job)
+  local rank = rankOf(job)
+  local head, headRank = first(line)
+  call('ZADD', line, rank, job.id)
+  if head and (headRank < rank + 0 or headRank == rank + 0 and head + 0 < job.id + 0) then return false end
+  if head then call('ZREM', 'heads:' .. job.lock, head .. ' ' .. lane) end
+  call('ZADD', 'heads:' .. job.lock, rank, job.id .. ' ' .. lane)
+  return not holder and offerLock(job.lock, job)
+end
+
+---@param job Job
+local function leaveLine(job)
+  local lane, line = lineOf(job)
+  call('ZREM', line, job.id)
+  if call('ZREM', 'heads:' .. job.lock, job.id .. ' ' .. lane) == 0 then return end
+  local head, rank = first(line)
+  if head then call('ZADD', 'heads:' .. job.lock, int(rank), head .. ' ' .. lane) end
+end
+
+--- Gives a job that is being claimed its lock, if it is that job's turn.
+---@param job Job
+---@return boolean
+local function takeLock(job)
+  local holder = call('HGET', 'locks', job.lock)
+  if holder then return holder == job.id end
+  if not offerLock(job.lock, job) then return false end
+  leaveLine(job)
+  put('SREM', 'contested:' .. job.fn, job.lock)
+  put('HSET', 'locks', job.lock, job.id)
+  return true
+end
+
+--- Ends a job's hold on its lock, or its place in line.
+---@param job Job
+local function dropLock(job)
+  local holder = call('HGET', 'locks', job.lock)
+  if holder == job.id then put('HDEL', 'locks', job.lock) else leaveLine(job) end
+  if holder == job.id or not holder then offerLock(job.lock) end
+end

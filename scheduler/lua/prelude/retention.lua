@@ -1,0 +1,160 @@
+-- Keeping finished jobs, and removing them. kept:<function> and
+-- kept-failed:<function> order them by the time they finished. A member is an
+-- id and its tag, which is all that it takes to remove a plain job.
+
+-- watchers[id] lists the clients that wait for a job, as "client=expiry ".
+-- It stays until they have read it.
+local WATCH_SPAN = 60000
+
+--- Adds or removes one client, and forgets those that have gone quiet.
+---@param id string
+---@param client string? nil to change nothing else
+---@param watching boolean?
+---@return boolean watched
+local function setWatcher(id, client, watching)
+  local before = peek('watchers', id)
+  local after = watching and client .. '=' .. int(now + WATCH_SPAN) .. ' ' or ''
+  for other, expiry in gmatch(before or '', '(%w+)=(%d+) ') do
+    if other ~= client and expiry + 0 > now then after = after .. other .. '=' .. expiry .. ' ' end
+  end
+  if after ~= '' then poke('watchers', id, after) elseif before then put('HDEL', 'watchers', id) end
+  return after ~= ''
+end
+
+--- Starts a finished job's retention.
+---@param fn Function
+---@param id string
+---@param tag string
+---@param time string
+local function keep(fn, id, tag, time)
+  if sub(tag, 1, 1) == 'f' then
+    put('ZADD', 'kept-failed:' .. fn.name, time, id .. tag)
+    fn.rearm = true
+  else
+    put('ZADD', 'kept:' .. fn.name, time, id .. tag)
+    if fn.counts.kept == 0 or time ~= NOW then fn.rearm = true end
+    count(fn, 'kept', 1)
+    count(fn, 'keptBytes', sub(tag, 3) + 0)
+  end
+end
+
+---@param fn Function
+---@param tag string
+local function uncountKept(fn, tag)
+  count(fn, 'kept', -1)
+  count(fn, 'keptBytes', -sub(tag, 3))
+end
+
+--- Takes a job out of its final state, and leaves it in none.
+---@param fn Function
+---@param id string
+---@param tag string
+local function dropResult(fn, id, tag)
+  local state = FINAL_STATES[sub(tag, 1, 1)]
+  put('HDEL', 'results', id)
+  put('ZREM', state .. ':' .. fn.name, id)
+  count(fn, state, -1)
+  if state == 'failed' then count(fn, 'failedBytes', -sub(tag, 3)) end
+end
+
+--- The same, for a job whose retention has not ended.
+---@param job Job
+---@param result Result
+local function unfinish(job, result)
+  local fn = functionOf(job.fn)
+  if result.state == 'failed' then
+    put('ZREM', 'kept-failed:' .. job.fn, job.id .. result.tag)
+  elseif call('ZREM', 'kept:' .. job.fn, job.id .. result.tag) == 1 then
+    uncountKept(fn, result.tag)
+  end
+  put('ZREM', 'timers', 'overdue\t' .. job.id)
+  dropResult(fn, job.id, result.tag)
+end
+
+--- Has a chore visit a job's children.
+---@param id string
+---@param actions string any of c (cancel them), k (start their retention), f (forget them)
+local function visitChildren(id, actions)
+  local batches = call('HGET', 'steps:' .. id, 'batches')
+  if batches then timer(now, 'children', id, actions, batches, '0') end
+end
+
+--- Removes what is left of a job that is in no state.
+---@param job Job
+---@param state string the one that it ended in
+local function erase(job, state)
+  local id = job.id
+  put('HDEL', 'jobs', id)
+  if job.flag == 'p' then return end
+  if job.blob then call('UNLINK', 'blob:' .. job.blob) end
+  if job.output then call('UNLINK', 'blob:' .. job.output) end
+  visitChildren(id, state == 'cancelled' and 'ckf' or 'kf')
+  call('UNLINK', 'history:' .. id, PREFIX .. 'steps:' .. id, PREFIX .. 'step-results:' .. id)
+end
+
+--- Removes a job whose retention has ended, unless somebody still waits for it.
+---@param fn Function
+---@param id string
+---@param tag string
+local function expire(fn, id, tag)
+  if setWatcher(id) then return timer(now + WATCH_SPAN, 'overdue', id) end
+  dropResult(fn, id, tag)
+  erase(sub(tag, 2, 2) == 'p' and { id = id, flag = 'p' } or loadJob(id), FINAL_STATES[sub(tag, 1, 1)])
+end
+
+--- Tries again a job that expire() spared.
+---@param id string
+local function expireOverdue(id)
+  local result = loadResult(id)
+  if result then expire(functionOf(loadJob(id).fn), id, result.tag) end
+end
+
+---@param fn Function
+---@return boolean
+local function overKept(fn) return fn.counts.kept > fn.keepMax or fn.counts.keptBytes > fn.keepBytes end
+
+--- Expires the oldest of a set: those past their time, or else those over the function's bounds.
+---@param fn Function
+---@param set 'kept'|'kept-failed'
+---@param span number?
+local function trim(fn, set, span)
+  local key = set .. ':' .. fn.name
+  local members
+  if span then
+    members = call('ZRANGEBYSCORE', key, '-inf', int(now - span), 'LIMIT', '0', '500')
+  else
+    members = call('ZRANGE', key, '0', int(min(1000, max(32, fn.counts.kept - fn.keepMax)) - 1))
+  end
+  local removed = 0
+  for _, member in ipairs(members) do
+    if not span and not overKept(fn) or removed > 0 and tired() then break end
+    local tag = sub(member, 17)
+    if set == 'kept' then uncountKept(fn, tag) end
+    expire(fn, sub(member, 1, 16), tag)
+    removed = removed + 1
+  end
+  if removed > 0 then call('ZREMRANGEBYRANK', key, '0', int(removed - 1)) end
+end
+
+--- Sets the function's retention timer for its next job to expire.
+---@param fn Function
+local function armRetention(fn)
+  local _, kept = first('kept:' .. fn.name)
+  local _, failed = first('kept-failed:' .. fn.name)
+  if not kept and not failed then return put('ZREM', 'timers', 'retention\t' .. fn.name) end
+  local due = min(kept and kept + fn.keep or math.huge, failed and failed + fn.keepFailed or math.huge)
+  -- Rounded up, so that a steady stream of jobs expires in batches.
+  due = (due <= now or overKept(fn)) and now or math.ceil(due / 250) * 250
+  local armed = call('ZSCORE', 'timers', 'retention\t' .. fn.name)
+  if not armed or armed + 0 > due then timer(due, 'retention', fn.name) end
+end
+
+defer(function()
+  for _, fn in pairs(loaded) do
+    if fn and fn.changed and overKept(fn) then
+      trim(fn, 'kept')
+      fn.rearm = fn.rearm or overKept(fn)
+    end
+    if fn and fn.rearm then armRetention(fn) end
+  end
+end)

@@ -1,0 +1,131 @@
+// Package schedtest gives tests a Redis of their own.
+package schedtest
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/wasmrunner/wasm-runner/scheduler"
+	"github.com/wasmrunner/wasm-runner/scheduler/embedded"
+)
+
+// Server is a store that ends with its test.
+type Server struct {
+	URL  string
+	Addr string
+	// Process is nil for the embedded store.
+	Process *os.Process
+}
+
+// Need returns the path of a program. Without it the test is skipped or, when CI=true, fails.
+func Need(t testing.TB, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil && os.Getenv("CI") == "true" {
+		t.Fatalf("%s is not installed, and CI must run every test", program)
+	}
+	if err != nil {
+		t.Skipf("%s is not installed", program)
+	}
+	return path
+}
+
+// Eventually waits for a condition, and fails the test after a minute.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(time.Minute)
+	for pause := time.Millisecond; !holds(); pause = min(2*pause, 25*time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// FreePort returns a loopback port that nothing listened on a moment ago.
+func FreePort(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+}
+
+// Redis starts redis-server on a free loopback port, with no persistence unless serverArgs ask for it.
+func Redis(t testing.TB, serverArgs ...string) *Server {
+	t.Helper()
+	program := Need(t, "redis-server")
+	for attempt := 1; ; attempt++ {
+		port, dir := FreePort(t), t.TempDir()
+		log := filepath.Join(dir, "redis.log")
+		args := []string{"--port", port, "--bind", "127.0.0.1", "--dir", dir, "--save", "", "--logfile", log}
+		command := exec.Command(program, append(args, serverArgs...)...)
+		if err := command.Start(); err != nil {
+			t.Fatal(err)
+		}
+		exited, exit := context.WithCancel(context.Background())
+		go func() {
+			_ = command.Wait()
+			exit()
+		}()
+		t.Cleanup(func() {
+			_ = command.Process.Kill()
+			<-exited.Done()
+		})
+		var logged []byte
+		Eventually(t, "redis-server to start", func() bool {
+			logged, _ = os.ReadFile(log)
+			return exited.Err() != nil || bytes.Contains(logged, []byte("Ready to accept connections"))
+		})
+		if exited.Err() == nil {
+			return &Server{URL: "redis://127.0.0.1:" + port, Addr: "127.0.0.1:" + port, Process: command.Process}
+		}
+		if attempt == 3 { // more than bad luck with the port
+			t.Fatalf("redis-server did not start:\n%s", logged)
+		}
+	}
+}
+
+// Embedded starts the embedded store.
+func Embedded(t testing.TB) *Server {
+	t.Helper()
+	store, err := embedded.Start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(store.Close)
+	options, err := redis.ParseURL(store.URL())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Server{URL: store.URL(), Addr: options.Addr}
+}
+
+// Open returns a scheduler on a new namespace.
+func (s *Server) Open(t testing.TB) *scheduler.Scheduler {
+	t.Helper()
+	return s.OpenNamespace(t, "test-"+rand.Text()[:8])
+}
+
+// OpenNamespace returns a scheduler that is closed when the test ends.
+func (s *Server) OpenNamespace(t testing.TB, namespace string) *scheduler.Scheduler {
+	t.Helper()
+	opened, err := scheduler.Open(t.Context(), scheduler.Options{URL: s.URL, Namespace: namespace})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = opened.Close() })
+	return opened
+}
