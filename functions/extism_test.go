@@ -5,6 +5,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -68,4 +71,27 @@ func TestPluginHTTP(t *testing.T) {
 	address := server.Listener.Addr().String()
 	wantText(t, succeed(t, entry(t, "post", Options{AllowedHosts: []string{address}}), server.URL), "201 POST t ping {", `"x-answer":"42"`)
 	wantFailure(t, entry(t, "post", Options{}), server.URL, address, "allowed_hosts")
+}
+
+func TestAPluginBuiltWithExtismsOwnKit(t *testing.T) {
+	if _, err := exec.LookPath("npm"); err != nil && os.Getenv("CI") != "true" {
+		t.Skip("npm is not installed")
+	}
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/aspdk")); err != nil {
+		t.Fatal(err)
+	}
+	for _, args := range [][]string{
+		{"install", "--include=dev", "--prefer-offline", "--no-audit", "--no-fund"},
+		{"exec", "--", "asc", "plugin.ts", "--outFile", "plugin.wasm", "--use", "abort=plugin/trap"},
+	} {
+		npm := exec.Command("npm", args...)
+		npm.Dir = dir
+		if out, err := npm.CombinedOutput(); err != nil {
+			t.Fatalf("npm %s: %v\n%s", args[0], err, out)
+		}
+	}
+	f := loadShared(t, must(os.ReadFile(filepath.Join(dir, "plugin.wasm"))), Options{Env: map[string]string{"region": "the north"}})
+	wantOutput(t, f, "Ada", "Ada in the north, after nobody")
+	wantOutput(t, f, "Grace", "Grace in the north, after Ada")
 }

@@ -95,13 +95,21 @@ func (j *Job) Stop(cause error) {
 	}
 }
 
-// attach routes Stop to g, or nowhere if g is nil. It returns the cause of any
-// Stop so far.
+// attach routes Stop to g until detach, unless Stop has come already: then it
+// returns the cause.
 func (j *Job) attach(g *guard) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.running = g
+	if j.cause == nil {
+		j.running = g
+	}
 	return j.cause
+}
+
+func (j *Job) detach() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.running = nil
 }
 
 // Result is how an attempt ended.

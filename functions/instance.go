@@ -88,13 +88,12 @@ func (f *Function) instantiate() (*instance, error) {
 // run makes one attempt, and reports whether the instance can make another.
 func (in *instance) run(ctx context.Context, job *Job) (result Result, reusable bool) {
 	if cause := job.attach(&in.guard); cause != nil {
-		job.attach(nil)
-		return Result{Err: cause}, !in.guard.halted.Load()
+		return Result{Err: cause}, true
 	}
 	in.job, in.values = job, ctx
 	in.guard.start(in.fn.options.Timeout)
 	returned, trap := in.call()
-	job.attach(nil)
+	job.detach()
 	if in.failure != nil && in.guard.timeLeft() <= 0 {
 		in.guard.halt(in.fn.timedOut) // the guest saw its deadline before the timer fired
 	}

@@ -75,7 +75,9 @@ func (in *instance) endLine(file uint32) {
 }
 
 func (l *logs) remember(line []byte) {
-	if !l.crashed && slices.ContainsFunc(crashOpenings, func(s string) bool { return bytes.HasPrefix(line, []byte(s)) }) {
+	// A report that has filled up may have been an ordinary line that looked like one.
+	replaceable := !l.crashed || len(l.recent) == maxLastWords
+	if replaceable && slices.ContainsFunc(crashOpenings, func(s string) bool { return bytes.HasPrefix(line, []byte(s)) }) {
 		l.recent, l.crashed = l.recent[:0], true
 	}
 	if l.crashed {
