@@ -83,7 +83,7 @@ func testActivity(t *testing.T, server *schedtest.Server) {
 			check(admin.HSet(ctx, key, field, "1"+strings.Repeat(" 9", 7)).Err())
 		}
 	}
-	record(scheduler.ActivitySample{ActivityCounts: scheduler.ActivityCounts{Attempts: 1, Failed: 1}})
+	check(s.RecordActivityTwice(ctx, scheduler.ActivitySample{ActivityCounts: scheduler.ActivityCounts{Attempts: 1, Failed: 1}}))
 	expect("{1 0 1 0} waited 0 longest 0 backlog 2 whole true")
 
 	if _, err := s.Activity(ctx, time.Minute); !errors.Is(err, scheduler.ErrInvalid) {
