@@ -22,7 +22,7 @@ const (
 
 	// sdkMark starts the copy's go.mod. RefreshSDK replaces no folder without it.
 	sdkMark  = "// A copy of the Runner SDK."
-	sdkGoMod = sdkMark + " Commit it, but do not edit it: runner replaces it whole.\n" +
+	sdkGoMod = sdkMark + " Commit it, but do not edit it: \"runner sdk update\" replaces it whole.\n" +
 		"module " + sdkModule + "\n\ngo " + goVersion + "\n"
 	projectGoMod = "module hello\n\ngo " + goVersion + "\n\n" +
 		"require " + sdkModule + " v0.0.0\n\n" +
