@@ -1,0 +1,314 @@
+package worker
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/wasmrunner/wasm-runner/scheduler"
+)
+
+// floor holds a shift's attempts from claim to report, and gives them turns on
+// the CPUs. One that waits in a host call gives up its turn meanwhile, so a worker
+// runs many jobs that wait, and only as many that compute as it has cores.
+type floor struct {
+	capacity, cores int
+	strictQueues    bool
+
+	changed signal // the exchanger may have something to do
+	hungry  signal // there is room, and Redis had no work
+	guests  sync.WaitGroup
+
+	mu       sync.Mutex
+	held     map[string]*attempt // all that Redis has not confirmed the end of
+	loading  []*attempt          // their version is being compiled
+	queued   []*attempt          // to start, best first
+	resuming []*attempt          // back from a wait, and in need of a turn
+	onCPU    []*attempt
+	ended    []*attempt // to report
+	// suspect waits until nothing else is held, and nothing is claimed until it ends.
+	suspect *attempt
+	costs   map[string]*cost
+
+	intake
+}
+
+// hogAfter is how long a job computes before others are let past it.
+const hogAfter = 10 * time.Millisecond
+
+func newFloor(capacity int, strictQueues bool) *floor {
+	return &floor{
+		capacity: capacity, cores: runtime.GOMAXPROCS(0), strictQueues: strictQueues,
+		changed: newSignal(), hungry: newSignal(),
+		held: map[string]*attempt{}, costs: map[string]*cost{}, intake: intake{work: true},
+	}
+}
+
+// accept takes in the answer to an exchange.
+func (f *floor) accept(settled, again []*attempt, claimed []attempt, drained bool) {
+	now := time.Now()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, a := range settled {
+		delete(f.held, a.claim.ID)
+	}
+	f.ended = append(again, f.ended...)
+	f.work = f.work || !drained
+	f.wary = f.wary && len(claimed) == 0
+	for i := range claimed {
+		a := &claimed[i]
+		f.held[a.claim.ID], a.cost = a, f.costOf(a.claim.Function)
+		f.place(a, now)
+	}
+	for _, id := range f.cancelledInFlight {
+		f.cancelHeld(id)
+	}
+	f.inFlight, f.cancelledInFlight = false, nil
+	f.dispatch(now)
+}
+
+// place puts a claim where it waits to start.
+func (f *floor) place(a *attempt, now time.Time) {
+	switch {
+	case f.draining || a.claim.Suspect && f.suspect != nil:
+		f.giveBack(a)
+	case a.claim.Suspect:
+		f.suspect, f.wary = a, true
+	case a.version.isLoaded():
+		f.enqueue(a, now)
+	case a.version.parked >= f.cores:
+		f.giveBack(a) // for a worker that can start it, or this one when it can
+	default:
+		a.version.parked++
+		f.loading = append(f.loading, a)
+	}
+}
+
+func (f *floor) enqueue(a *attempt, now time.Time) {
+	a.since = now
+	at := len(f.queued)
+	for !f.strictQueues && at > 0 && f.queued[at-1].claim.Priority < a.claim.Priority {
+		at--
+	}
+	f.queued = slices.Insert(f.queued, at, a)
+}
+
+// giveBack returns a claim that has not started to its place in Redis.
+func (f *floor) giveBack(a *attempt) {
+	a.report = scheduler.Report{Claim: a.claim, Verb: scheduler.VerbRelease}
+	f.ended = append(f.ended, a)
+	f.changed.raise()
+}
+
+// loaded queues the claims that waited for a version.
+func (f *floor) loaded(v *version) {
+	now := time.Now()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.loading = slices.DeleteFunc(f.loading, func(a *attempt) bool {
+		if a.version == v {
+			f.enqueue(a, now)
+			f.work = true
+		}
+		return a.version == v
+	})
+	f.dispatch(now)
+	f.changed.raise()
+}
+
+// hogged reports whether long jobs have every core, and there is room to let one more job past them.
+func (f *floor) hogged(now time.Time) bool {
+	return len(f.onCPU) >= f.cores && len(f.onCPU) < 2*f.cores &&
+		!slices.ContainsFunc(f.onCPU, func(a *attempt) bool { return now.Sub(a.since) < hogAfter })
+}
+
+// mayPass reports whether a function's jobs may run beside those that hog the
+// cores. More of the same would only slow them all towards their timeouts.
+func (f *floor) mayPass(c *cost) bool {
+	return c.brief() || !slices.ContainsFunc(f.onCPU, func(a *attempt) bool { return a.cost == c })
+}
+
+// next gives a turn to the attempt that is owed one, and returns it if it has yet to start.
+func (f *floor) next(now time.Time) *attempt {
+	for !f.closed {
+		free := len(f.onCPU) < f.cores
+		if !free && !f.hogged(now) {
+			break
+		}
+		eligible := func(a *attempt) bool { return free || f.mayPass(a.cost) }
+		if at := slices.IndexFunc(f.resuming, eligible); at >= 0 {
+			f.resume(at, now)
+			continue
+		}
+		var a *attempt
+		if at := slices.IndexFunc(f.queued, eligible); at == 0 {
+			a, f.queued = f.queued[0], f.queued[1:]
+		} else if at > 0 {
+			a = f.queued[at]
+			f.queued = slices.Delete(f.queued, at, at+1)
+		} else if f.suspect != nil && !f.suspect.started && len(f.held) == 1 {
+			a = f.suspect
+		} else {
+			break
+		}
+		a.started, a.began = true, now
+		f.seat(a, now)
+		return a
+	}
+	return nil
+}
+
+func (f *floor) seat(a *attempt, now time.Time) {
+	a.since = now
+	f.onCPU = append(f.onCPU, a)
+}
+
+func (f *floor) unseat(a *attempt, now time.Time) {
+	a.cpu += now.Sub(a.since)
+	at := slices.Index(f.onCPU, a)
+	f.onCPU = slices.Delete(f.onCPU, at, at+1)
+}
+
+func (f *floor) resume(at int, now time.Time) {
+	a := f.resuming[at]
+	f.resuming = slices.Delete(f.resuming, at, at+1)
+	f.seat(a, now)
+	a.turn.raise()
+}
+
+// dispatch fills the free turns.
+func (f *floor) dispatch(now time.Time) {
+	for a := f.next(now); a != nil; a = f.next(now) {
+		f.guests.Go(func() { f.runFrom(a) })
+	}
+}
+
+// runFrom runs an attempt, and then whichever its turn passes to.
+func (f *floor) runFrom(a *attempt) {
+	for a != nil {
+		a.run()
+		now := time.Now()
+		f.mu.Lock()
+		f.unseat(a, now)
+		a.ran = now.Sub(a.began)
+		a.cost.note(a.cpu, a.ran)
+		f.ended = append(f.ended, a)
+		a = f.next(now)
+		if f.shouldReport() {
+			f.changed.raise()
+		}
+		f.mu.Unlock()
+	}
+}
+
+// block gives up an attempt's turn.
+func (f *floor) block(a *attempt) {
+	now := time.Now()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.unseat(a, now)
+	f.dispatch(now)
+	f.changed.raise()
+}
+
+// unblock returns once the attempt has a turn again, or has been stopped.
+func (f *floor) unblock(a *attempt) {
+	now := time.Now()
+	f.mu.Lock()
+	if a.stopped || len(f.onCPU) < f.cores {
+		f.seat(a, now)
+		f.mu.Unlock()
+		return
+	}
+	if a.turn == nil {
+		a.turn = newSignal()
+	}
+	f.resuming = append(f.resuming, a)
+	f.dispatch(now)
+	f.changed.raise()
+	f.mu.Unlock()
+	<-a.turn
+}
+
+// stop ends an attempt, wherever it is. It needs f.mu.
+func (f *floor) stop(a *attempt, cause error) {
+	a.stopped = true
+	a.job.Stop(cause)
+	if at := slices.Index(f.resuming, a); at >= 0 {
+		f.resume(at, time.Now())
+	} else if !a.started {
+		f.giveBackIf(func(other *attempt) bool { return other == a })
+	}
+}
+
+// giveBackIf gives back those of the claims yet to start that pass a test.
+func (f *floor) giveBackIf(test func(*attempt) bool) {
+	give := func(a *attempt) bool {
+		passed := test(a)
+		if passed {
+			f.giveBack(a)
+		}
+		return passed
+	}
+	f.queued = slices.DeleteFunc(f.queued, give)
+	f.loading = slices.DeleteFunc(f.loading, func(a *attempt) bool {
+		given := give(a)
+		if given {
+			a.version.parked--
+		}
+		return given
+	})
+	if f.suspect != nil && !f.suspect.started && give(f.suspect) {
+		f.suspect = nil
+	}
+}
+
+func (f *floor) cancel(id string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.cancelHeld(id); f.inFlight {
+		f.cancelledInFlight = append(f.cancelledInFlight, id)
+	}
+}
+
+func (f *floor) cancelHeld(id string) {
+	if a := f.held[id]; a != nil {
+		f.stop(a, scheduler.ErrCancelled)
+	}
+}
+
+func (f *floor) stopAll(cause error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, a := range f.held {
+		f.stop(a, cause)
+	}
+}
+
+// drain starts no more jobs, and returns how many are running.
+func (f *floor) drain() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.draining = true
+	f.giveBackIf(func(*attempt) bool { return true })
+	f.changed.raise()
+	running := 0
+	for _, a := range f.held {
+		if a.started && a.ran == 0 {
+			running++
+		}
+	}
+	return running
+}
+
+// close stops every guest and waits for them. It returns how many jobs were held.
+func (f *floor) close(cause error) int {
+	f.mu.Lock()
+	f.closed, f.draining = true, true
+	held := len(f.held)
+	f.mu.Unlock()
+	f.stopAll(cause)
+	f.guests.Wait()
+	return held
+}
