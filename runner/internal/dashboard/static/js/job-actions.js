@@ -21,7 +21,7 @@ const ACTIONS = {
     effect: 'A running job is stopped, and its children are cancelled too. A cancelled job can be retried.',
   },
   delete: {
-    states: ['scheduled', 'waiting', 'ready', 'succeeded', 'failed', 'cancelled'],
+    states: ['scheduled', 'waiting', 'ready', 'running', 'succeeded', 'failed', 'cancelled'],
     done: 'Deleted',
     effect: 'A job is removed with its payload, output and logs. This cannot be undone.',
   },

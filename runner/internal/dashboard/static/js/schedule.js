@@ -24,8 +24,8 @@ const isAny = (/** @type {string} */ field) => /^[*?](\/1)?$/.test(field);
  * @returns {string} Such as "At 02:30 on Monday to Friday".
  */
 export function inWords(schedule) {
-  const text = schedule.trim().replace(/^(CRON_)?TZ=\S+\s+/, '').toLowerCase();
-  if (text.startsWith('@every')) return interval(text);
+  const text = schedule.trim().toLowerCase();
+  if (text.startsWith('@every')) return interval(text.replace(/\s/g, ''));
   const fields = (SHORTHANDS[text] ?? text).split(/\s+/);
   const [second, minute, hour, day, month, weekday] = fields.length === 5 ? ['0', ...fields] : fields;
   const time = timeOfDay(expand(second, 0, 59), expand(minute, 0, 59), expand(hour, 0, 23));

@@ -61,7 +61,7 @@
  * @property {Settings} settings
  */
 /** @typedef {Build & {name: string, version: number, paused: boolean, jobs: Counts}} DeployedFunction */
-/** @typedef {Build & {number: number, current: boolean, triggers?: ?object[]}} Version */
+/** @typedef {Build & {version: number, current: boolean, triggers?: ?object[]}} Version */
 
 /**
  * @typedef {object} FunctionStatus
@@ -99,6 +99,7 @@
 /**
  * @typedef {object} Point
  * @property {string} time
+ * @property {number} attempts
  * @property {number} succeeded
  * @property {number} failed
  * @property {number} retried

@@ -63,23 +63,23 @@ function differences(a, b) {
 function versionsTable(view, versions) {
   const current = versions.find((version) => version.current) ?? versions[0];
   const rollBack = async (/** @type {Version} */ version) => {
-    const verb = `Roll back to version ${version.number}`;
+    const verb = `Roll back to version ${version.version}`;
     const content = h('p', {}, `Attempts that start from now on use its module, settings and triggers. This changes: ${differences(version, current) || 'nothing'}.`);
     if (!(await ask({ title: `${verb}?`, content, verb }))) return null;
-    await post(['functions', view.name, 'rollback'], { version: version.number });
-    return `Rolled ${view.name} back to version ${version.number}.`;
+    await post(['functions', view.name, 'rollback'], { version: version.version });
+    return `Rolled ${view.name} back to version ${version.version}.`;
   };
   const changed = (/** @type {Version} */ version) => {
     const before = versions[versions.indexOf(version) + 1];
     return before && differences(version, before);
   };
-  return table(versions, (version) => version.number, [
-    ['Version', (version) => row(`v${version.number}`, version.current && badge('current', 'good'))],
+  return table(versions, (version) => version.version, [
+    ['Version', (version) => row(`v${version.version}`, version.current && badge('current', 'good'))],
     ['Label', (version) => version.label, 'wrap'],
     ['Changed', changed, 'wrap labelled'],
     ['Module', (version) => h('code', { title: version.module }, version.module.slice(0, 8)), 'minor'],
     ['Deployed', (version) => when(version.deployed_at)],
-    ['', (version) => !version.current && button('Roll back', () => perform(view, () => rollBack(version)), { 'aria-label': `Roll back to version ${version.number}` }), 'actions'],
+    ['', (version) => !version.current && button('Roll back', () => perform(view, () => rollBack(version)), { 'aria-label': `Roll back to version ${version.version}` }), 'actions'],
   ]);
 }
 

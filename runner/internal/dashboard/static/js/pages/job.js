@@ -45,7 +45,7 @@ export function jobPage(view) {
  * @param {string} text
  */
 function withLinks(text) {
-  return text.split(/(?<=\b[Jj]ob |\d{16}, |\bjobs )(\d{16})\b/).map((part, i) => (i % 2 ? jobLink(part) : part));
+  return text.split(/(?<=\b[Jj]ob |succeed: |\d{16}, )(\d{16})\b/).map((part, i) => (i % 2 ? jobLink(part) : part));
 }
 
 /**

@@ -76,12 +76,11 @@ function charts({ points, step_seconds: step }) {
   let held = null;
   const backlog = points.map((point) => (held = point.backlog ?? held));
 
-  const attempts = (/** @type {Point} */ point) => point.succeeded + point.failed + point.retried;
-  const ran = total(attempts);
+  const ran = total((point) => point.attempts);
   /** @type {Series[]} */
   const waits = [
     { name: 'Longest', tone: 'neutral', values: points.map((point) => point.max_wait_ms), summary: ran ? duration(Math.max(...points.map((point) => point.max_wait_ms ?? 0))) : '–' },
-    { name: 'Mean', tone: 'scheduled', values: points.map((point) => point.mean_wait_ms), summary: ran ? duration(total((point) => (point.mean_wait_ms ?? 0) * attempts(point)) / ran) : '–' },
+    { name: 'Mean', tone: 'scheduled', values: points.map((point) => point.mean_wait_ms), summary: ran ? duration(total((point) => (point.mean_wait_ms ?? 0) * point.attempts) / ran) : '–' },
   ];
 
   return [

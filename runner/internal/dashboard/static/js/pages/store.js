@@ -14,23 +14,23 @@ const MOST_INLINE = 80;
 export function storePage(view) {
   const path = ['stores', view.name];
   const prefix = view.query.get('prefix');
-  const after = view.query.get('after');
+  const cursor = view.query.get('cursor');
   const onsubmit = submitted((fields) => (location.hash = href(path, fields)));
   const load = async () => {
     /** @type {{entries: Entry[], next?: string}} */
-    const { entries, next } = await get([...path, 'entries'], { prefix, after, limit: PAGE_SIZE });
+    const { entries, next } = await get([...path, 'entries'], { prefix, cursor, limit: PAGE_SIZE });
     return () => stack(
       heading(`Store ${view.name}`, {
         detail: 'Keys and values that handlers have committed',
         actions: h('form', { onsubmit }, h('input', { type: 'search', name: 'prefix', value: prefix, placeholder: 'Keys that start with', 'aria-label': 'Keys that start with' })),
       }),
       h('section', { class: 'card' },
-        entries.length === 0 ? empty(prefix || after ? 'No more keys' : 'This store is empty', 'What a handler writes appears here once its job or step has succeeded.') : table(entries, (entry) => entry.key, [
+        entries.length === 0 ? empty(prefix || cursor ? 'No more keys' : 'This store is empty', 'What a handler writes appears here once its job or step has succeeded.') : table(entries, (entry) => entry.key, [
           ['Key', (entry) => h('code', {}, entry.key), 'wrap lead'],
           ['Value', value, 'wrap lead'],
           ['Expires', (entry) => when(entry.expires_at) ?? muted('never'), 'number'],
         ]),
-        next ? h('footer', { class: 'row end' }, h('a', { class: 'button', href: href(path, { prefix, after: next }) }, 'Next')) : null));
+        next ? h('footer', { class: 'row end' }, h('a', { class: 'button', href: href(path, { prefix, cursor: next }) }, 'Next')) : null));
   };
   // Values can be large, so they are fetched when asked for and not on a timer.
   return { title: `Store ${view.name}`, load, held: () => true };
