@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -128,4 +129,25 @@ func (s *Server) OpenNamespace(t testing.TB, namespace string) *scheduler.Schedu
 	}
 	t.Cleanup(func() { _ = opened.Close() })
 	return opened
+}
+
+// Client returns a plain connection to the node that has a key, for a test to look behind the scheduler.
+func (s *Server) Client(t testing.TB, key string) *redis.Client {
+	t.Helper()
+	if address, ok := strings.CutPrefix(s.URL, "redis+cluster://"); ok {
+		cluster := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{address}})
+		t.Cleanup(func() { _ = cluster.Close() })
+		node, err := cluster.MasterForKey(t.Context(), key)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return node
+	}
+	options, err := redis.ParseURL(s.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	client := redis.NewClient(options)
+	t.Cleanup(func() { _ = client.Close() })
+	return client
 }
