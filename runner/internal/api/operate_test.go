@@ -118,7 +118,7 @@ func TestLifeOfATrigger(t *testing.T) {
 	c.expect(200, "GET /v1/triggers").has(`"triggers":[]`)
 	c.expect(400, "POST /v1/triggers", `{"name": "t", "function": "idle", "schedule": "0 0 30 2 *"}`)
 	c.expect(404, "POST /v1/triggers", `{"name": "t", "function": "absent", "schedule": "@daily"}`)
-	c.expect(201, "POST /v1/triggers", `{"name": "t", "function": "idle", "schedule": "@yearly", "timezone": "Asia/Tokyo", "payload": "go"}`).has(`"source":"manual"`)
+	c.expect(201, "POST /v1/triggers", `{"name": "t", "function": "idle", "schedule": "0 9 1 1 *", "timezone": "Asia/Tokyo", "payload": "go"}`).has(`"source":"manual"`)
 	c.expect(200, "POST /v1/triggers/t/pause").has(`"paused":true`)
 	c.expect(200, "POST /v1/triggers/t/resume").has(`"paused":false`)
 

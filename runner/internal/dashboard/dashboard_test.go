@@ -66,12 +66,14 @@ func emptyPages(b tab) {
 	b.see("No worker is running", "runner serve", "No function is deployed")
 	for path, want := range map[string]string{
 		"/functions": "runner deploy", "/jobs": "runner enqueue", "/jobs?state=failed": "No failed jobs", "/triggers": "[cron.nightly]",
-		"/stores/none": "This store is empty", "/functions/absent": "is not deployed", "/triggers/absent": "Not found", "/nowhere": "No such page",
+		"/stores/none": "This store is empty", "/functions/absent": "is not deployed", "/triggers/absent": "Not found", "/nowhere": "No such page", "/jobs/%": "Not found",
 	} {
 		b.visit(path)
 		b.see(want)
 	}
-	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent(" 1000000000000000\r"))
+	b.do(chromedp.KeyEvent("/"))
+	b.until("document.activeElement.name === 'id'")
+	b.fill("id", " 1000000000000000\n")
 	b.see("does not exist")
 }
 
@@ -129,7 +131,7 @@ func jobPages(b tab) {
 
 	b.fill("group", "tenant-1\n")
 	rows(3)
-	b.press("Delete all matching")
+	b.press("Delete matching")
 	b.press("Delete 3 jobs")
 	b.see("No job matches")
 	b.expectJobs(scheduler.Ready, 48)
@@ -166,6 +168,13 @@ func triggerPages(b tab) {
 	b.press("Delete")
 	b.press("Delete trigger")
 	b.see("No triggers")
+
+	// The ticks of an @every follow from when it was added, not from when it is looked at.
+	apitest.Check(b.t, b.Scheduler.AddTrigger(b.t.Context(), scheduler.Trigger{Name: "often", Function: "report", Schedule: "@every 1h"}))
+	often, err := b.Scheduler.Trigger(b.t.Context(), "often")
+	apitest.Check(b.t, err)
+	b.visit("/triggers/often")
+	b.see(often.Next.UTC().Format(time.TimeOnly), often.Next.UTC().Add(4*time.Hour).Format(time.TimeOnly))
 }
 
 // markup would add an element, and load a file, wherever it was not kept as text.
@@ -193,7 +202,7 @@ func liveWork(b tab) {
 
 	b.visit("/")
 	b.see("Succeeded 3", "Failed 1", "on 1 worker")
-	b.until("document.querySelector('.bars.good').getBBox().height > 0")
+	b.until("[...document.querySelectorAll('.bars.good')].some((bars) => bars.getBBox().height > 0)")
 	b.do(chromedp.Focus(chromedp.CSS(".chart svg")), chromedp.KeyEvent(kb.ArrowLeft))
 	b.until("document.querySelectorAll('.chart .cursor').length === 4")
 

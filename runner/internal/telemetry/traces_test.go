@@ -126,11 +126,38 @@ func invokeTraced(t *testing.T, s *scheduler.Scheduler, server string, c *collec
 	}
 }
 
-func TestTraceIsPassedOnWhenNoneIsExported(t *testing.T) {
-	c, s := startCollector(t), schedtest.Embedded(t).Open(t)
-	stack := apitest.Start(t, s)
-	stack.Work()
-	invokeTraced(t, s, stack.URL, c)
+// serveOne has a worker process run the traced job, and returns once it has exited.
+func serveOne(t *testing.T, binary string, c *collector, variables ...string) *scheduler.Scheduler {
+	redis := schedtest.Embedded(t)
+	s, address := redis.Open(t), "127.0.0.1:"+schedtest.FreePort(t)
+	serve := exec.CommandContext(t.Context(), binary, "serve", "--redis", redis.URL, "--namespace", s.Namespace(), "--listen", address)
+	serve.Dir, serve.Stderr = t.TempDir(), t.Output()
+	serve.Env = append(append(os.Environ(), "RUNNER_TOKEN="+apitest.Token), variables...)
+	apitest.Check(t, serve.Start())
+	defer func() { apitest.Check(t, errors.Join(serve.Process.Signal(os.Interrupt), serve.Wait())) }()
+	schedtest.Eventually(t, "the worker to be ready", func() bool {
+		answer, err := http.Get("http://" + address + "/readyz")
+		return err == nil && answer.Body.Close() == nil && answer.StatusCode == http.StatusOK
+	})
+	invokeTraced(t, s, "http://"+address, c)
+	return s
+}
+
+func TestTraceRunsThroughTheRealBinary(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs to interrupt a process")
+	}
+	binary := filepath.Join(t.TempDir(), "runner")
+	if output, err := exec.Command("go", "build", "-ldflags=-s", "-o", binary, "../..").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	t.Run("passed on", func(t *testing.T) { testPassedOn(t, binary) })
+	t.Run("exported", func(t *testing.T) { testExported(t, binary) })
+}
+
+func testPassedOn(t *testing.T, binary string) {
+	c := startCollector(t)
+	serveOne(t, binary, c)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if want := "[00-" + traceID + "-" + callerSpan + "-01 vendor=1]"; fmt.Sprint(c.called) != want {
@@ -138,33 +165,9 @@ func TestTraceIsPassedOnWhenNoneIsExported(t *testing.T) {
 	}
 }
 
-func TestTraceRunsThroughTheRealBinary(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("needs to interrupt a process")
-	}
-	c, redis := startCollector(t), schedtest.Embedded(t)
-	s := redis.Open(t)
-	binary := filepath.Join(t.TempDir(), "runner")
-	if output, err := exec.Command("go", "build", "-ldflags=-s", "-o", binary, "../..").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	address := "127.0.0.1:" + schedtest.FreePort(t)
-
-	serve := exec.CommandContext(t.Context(), binary, "serve", "--redis", redis.URL, "--namespace", s.Namespace(), "--listen", address)
-	serve.Dir, serve.Stderr = t.TempDir(), t.Output()
-	serve.Env = append(os.Environ(), "RUNNER_TOKEN="+apitest.Token, "OTEL_EXPORTER_OTLP_ENDPOINT="+c.URL, "OTEL_SERVICE_NAME=billing-jobs")
-	apitest.Check(t, serve.Start())
-	stop := sync.OnceValue(func() error {
-		return errors.Join(serve.Process.Signal(os.Interrupt), serve.Wait())
-	})
-	defer stop() //nolint:errcheck // for a test that has already failed
-	schedtest.Eventually(t, "the worker to be ready", func() bool {
-		answer, err := http.Get("http://" + address + "/readyz")
-		return err == nil && answer.Body.Close() == nil && answer.StatusCode == http.StatusOK
-	})
-	invokeTraced(t, s, "http://"+address, c)
-	apitest.Check(t, stop())
-
+func testExported(t *testing.T, binary string) {
+	c := startCollector(t)
+	s := serveOne(t, binary, c, "OTEL_EXPORTER_OTLP_ENDPOINT="+c.URL, "OTEL_SERVICE_NAME=billing-jobs")
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.called) != 1 || !strings.HasPrefix(c.called[0], "00-"+traceID) || !strings.HasSuffix(c.called[0], "-01 vendor=1") {

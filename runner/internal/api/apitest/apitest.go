@@ -105,20 +105,23 @@ func Deploy(t testing.TB, s *scheduler.Scheduler, name string, adjust ...func(*s
 	for _, change := range adjust {
 		change(&settings)
 	}
-	deployment := scheduler.Deployment{Name: name, Module: Guest(t), Kind: string(functions.KindHandler), Settings: &settings}
-	_, err := s.Deploy(t.Context(), []scheduler.Deployment{deployment}, scheduler.DeployOptions{})
+	build := plainGuest
+	if len(settings.AllowedHosts) > 0 {
+		build = httpGuest
+	}
+	module, err := build()
+	Check(t, err)
+	deployment := scheduler.Deployment{Name: name, Module: module, Kind: string(functions.KindHandler), Settings: &settings}
+	_, err = s.Deploy(t.Context(), []scheduler.Deployment{deployment}, scheduler.DeployOptions{})
 	Check(t, err)
 }
 
-// Guest returns the module of testdata/guest, which is built once.
-func Guest(t testing.TB) []byte {
-	t.Helper()
-	module, err := buildGuest()
-	Check(t, err)
-	return module
-}
+var (
+	plainGuest = sync.OnceValues(func() ([]byte, error) { return buildGuest("") })
+	httpGuest  = sync.OnceValues(func() ([]byte, error) { return buildGuest("http") })
+)
 
-var buildGuest = sync.OnceValues(func() ([]byte, error) {
+func buildGuest(tags string) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "guest")
 	if err != nil {
 		return nil, err
@@ -126,14 +129,14 @@ var buildGuest = sync.OnceValues(func() ([]byte, error) {
 	defer os.RemoveAll(dir)
 	file := filepath.Join(dir, "guest.wasm")
 	// With nothing of the checkout in its bytes, it stays in the cache of compiled code.
-	build := exec.Command("go", "build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-ldflags=-s", "-o", file,
+	build := exec.Command("go", "build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-ldflags=-s", "-tags="+tags, "-o", file,
 		"github.com/wasmrunner/wasm-runner/runner/internal/api/apitest/testdata/guest")
 	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building the guest: %w\n%s", err, output)
 	}
 	return os.ReadFile(file)
-})
+}
 
 // Check ends the test if there is an error.
 func Check(t testing.TB, err error) {

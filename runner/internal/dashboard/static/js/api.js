@@ -32,6 +32,17 @@ export function search(query) {
   return pairs.length ? `?${new URLSearchParams(pairs)}` : '';
 }
 
+let changesUnderWay = 0;
+
+/**
+ * Marks the page while a change is under way, which on many jobs can take minutes.
+ * @param {number} more
+ */
+function countChanges(more) {
+  changesUnderWay += more;
+  document.body.classList.toggle('changing', changesUnderWay > 0);
+}
+
 /**
  * @param {string} method
  * @param {string[]} path The segments after /v1.
@@ -43,7 +54,9 @@ export async function request(method, path, query = {}, body) {
   const address = `v1/${path.map(encodeURIComponent).join('/')}${search(query)}`;
   const headers = { Authorization: `Bearer ${localStorage.getItem(TOKEN)}` };
   const signal = method === 'GET' ? AbortSignal.timeout(15_000) : null;
-  const response = await fetch(address, { method, headers, body, signal }).catch(() => {
+  const changes = Number(method !== 'GET');
+  countChanges(changes);
+  const response = await fetch(address, { method, headers, body, signal }).finally(() => countChanges(-changes)).catch(() => {
     throw new Problem(0, 'The server does not answer');
   });
   if (response.ok) return response;

@@ -77,14 +77,15 @@ function roundUp(peak) {
  */
 function bars(series, height) {
   const floors = series[0].values.map(() => 100);
-  return series.map(({ tone, values }) => {
+  return series.flatMap(({ tone, values }) => {
     const shapes = values.map((value, i) => {
       if (!value) return '';
       const tall = Math.max(1, height(value)); // one job among thousands still shows
       floors[i] -= tall;
       return `M${i + 0.12} ${floors[i]}h0.76v${tall}h-0.76z`;
     });
-    return svg('path', { class: `bars ${tone}`, d: shapes.join('') });
+    // The last step is still filling, and must not read as a drop.
+    return [svg('path', { class: `bars ${tone}`, d: shapes.slice(0, -1).join('') }), svg('path', { class: `bars filling ${tone}`, d: shapes.at(-1) })];
   });
 }
 

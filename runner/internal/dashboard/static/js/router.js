@@ -52,7 +52,8 @@ export function route() {
   }
   if (!found) return show(path, failure('No such page', 'Nothing is at this address'));
   const [pattern, , page] = found;
-  follow(path, page, decodeURIComponent(pattern.exec(path)?.[1] ?? ''), new URLSearchParams(query));
+  // Names and ids have no character that an address escapes.
+  follow(path, page, pattern.exec(path)?.[1] ?? '', new URLSearchParams(query));
 }
 
 /**

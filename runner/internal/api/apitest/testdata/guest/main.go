@@ -7,11 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/wasmrunner/wasm-runner/sdk"
-	_ "github.com/wasmrunner/wasm-runner/sdk/sdkhttp"
 )
 
 type orders struct {
@@ -23,6 +21,9 @@ type orders struct {
 	BlockMS  int `json:"block_ms"`
 	Fail     string
 }
+
+// get is set only with the build tag http, as net/http triples the time to compile.
+var get func(url string) error
 
 func init() {
 	sdk.HandleBytes(func(ctx context.Context, payload []byte) ([]byte, error) {
@@ -44,11 +45,9 @@ func (o orders) follow(ctx context.Context) error {
 		}
 	}
 	if o.Get != "" {
-		response, err := http.Get(o.Get)
-		if err != nil {
+		if err := get(o.Get); err != nil {
 			return err
 		}
-		response.Body.Close()
 	}
 	if o.Children != nil {
 		job, err := sdk.CurrentJob(ctx)

@@ -98,13 +98,16 @@ function pauseButton(view, { name, paused }) {
  * @param {View} view
  * @param {DeployedFunction} fn
  */
-function deleteButton(view, { name, jobs }) {
-  const unfinished = (jobs.scheduled ?? 0) + (jobs.waiting ?? 0) + (jobs.ready ?? 0) + (jobs.running ?? 0);
-  const content = [
-    h('p', {}, 'Its versions, triggers and jobs go with it. This cannot be undone.'),
-    unfinished > 0 && notice('bad', `${plural(unfinished, 'unfinished job')} will never run.`),
-  ];
+function deleteButton(view, { name }) {
   return button('Delete', () => perform(view, async () => {
+    // The counts on the page may be seconds old.
+    /** @type {DeployedFunction} */
+    const { jobs } = await get(['functions', name]);
+    const unfinished = (jobs.scheduled ?? 0) + (jobs.waiting ?? 0) + (jobs.ready ?? 0) + (jobs.running ?? 0);
+    const content = [
+      h('p', {}, 'Its versions, triggers and jobs go with it; its store stays. This cannot be undone.'),
+      unfinished > 0 && notice('bad', `${plural(unfinished, 'unfinished job')} will never run.`),
+    ];
     if (!(await ask({ title: `Delete ${name}?`, content, verb: 'Delete function', dangerous: true }))) return null;
     await request('DELETE', ['functions', name], { force: unfinished > 0 });
     location.hash = href(['functions']);

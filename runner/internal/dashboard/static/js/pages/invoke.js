@@ -48,7 +48,7 @@ export function invokeForm(view) {
       textField('Delay', 'delay', { placeholder: 'Such as 5m' }),
       textField('Key', 'key'), textField('Lock', 'lock'), textField('Group', 'group'))),
     row(h('button', { class: 'primary' }, 'Invoke'))),
-  h('div', { 'aria-live': 'polite' }, refusal !== '' && body(notice('bad', refusal)), job && result(job)));
+  h('div', { class: 'result', 'aria-live': 'polite' }, refusal !== '' && body(notice('bad', refusal)), job && result(job)));
 
   return { load, draw };
 }

@@ -8,6 +8,7 @@ import { badge, body, button, card, facts, functionLink, heading, href, jobLink,
 
 /** Characters of a payload or output that are shown; a download has them all. */
 const MOST_SHOWN = 100_000;
+const MOST_STEPS = 200;
 
 /**
  * @param {View} view
@@ -30,10 +31,10 @@ export function jobPage(view) {
         stack(
           job.state === 'failed' && card('Error', null, body(h('pre', { class: 'bad', tabindex: 0 }, withLinks(job.error)))),
           job.state !== 'succeeded' && job.progress && progress(job.progress),
+          job.children && children(job.children),
+          job.steps && steps(job.steps),
           card('Payload', download(view, job, 'payload'), body(bytes(job.payload, job.payload_base64))),
           job.state === 'succeeded' && card('Output', download(view, job, 'output'), body(bytes(job.output, job.output_base64))),
-          job.steps && steps(job.steps),
-          job.children && children(job.children),
           job.history && card('Attempts', null, h('ol', { class: 'attempts' }, job.history.toReversed().map((one, i) => attempt(one, i === 0))))),
         card('Details', null, details(job))));
   };
@@ -95,7 +96,8 @@ function progress({ fraction, message }) {
 
 /** @param {NonNullable<Job['steps']>} list */
 function steps(list) {
-  return card('Steps', muted(count(list.length)), table(list, (step) => step.name, [
+  const total = list.length > MOST_STEPS ? `The last ${MOST_STEPS} of ${count(list.length)}` : count(list.length);
+  return card('Steps', muted(total), table(list.slice(-MOST_STEPS), (step) => step.name, [
     ['Name', (step) => step.name, 'wrap'],
     ['Kind', (step) => badge(step.kind, 'neutral')],
     ['Finished', (step) => when(step.finished_at), 'number'],

@@ -108,7 +108,7 @@ function toolbar(view, jobs, selected, filter) {
   }
   const state = /** @type {State|undefined} */ (filter.state);
   return h('header', { class: 'row apart' }, muted('Newest first'),
-    row(actionsFor(state ? [state] : []).map((action) => bulkButton(view, action, 'all matching', filter, clear))));
+    row(actionsFor(state ? [state] : []).map((action) => bulkButton(view, action, 'matching', filter, clear))));
 }
 
 /**

@@ -9,6 +9,7 @@ import { functionsTable } from './functions.js';
 
 const SPANS = [['15m', '15 minutes'], ['1h', 'Hour'], ['24h', 'Day']];
 const BUSIEST = 6;
+const WARNINGS = 3;
 
 /** Round lengths of time, in milliseconds, for the top of a scale. */
 const WAIT_TOPS = [2, 10, 20, 50, 100, 200, 500, ...[1, 2, 4, 10, 20, 30, 60, 120, 240, 600, 1200, 1800, 3600, 7200, 21_600, 43_200, 86_400].map((s) => s * 1000)];
@@ -39,7 +40,7 @@ export function overviewPage(view) {
         detail: describe(status),
         actions: tabs('Time span', SPANS.map(([value, text]) => ({ text, href: href([], { span: value }), current: value === span }))),
       }),
-      h('div', { class: 'stack tight' }, (status.warnings ?? []).map((warning) => notice('warn', capital(warning)))),
+      warnings(status.warnings ?? []),
       stateCounts(status.jobs),
       h('div', { class: 'halves' }, charts(activity).map((one) => chart(one, { times, cursor, choose }))),
       busiest(status),
@@ -48,10 +49,19 @@ export function overviewPage(view) {
   return { title: 'Overview', load };
 }
 
+/** @param {string[]} texts */
+function warnings(texts) {
+  // The server writes commands between backticks.
+  const notices = texts.map((text) => notice('warn', capital(text).split('`').map((part, i) => (i % 2 ? h('code', {}, part) : part))));
+  const rest = notices.slice(WARNINGS);
+  return h('div', { class: 'stack tight' }, notices.slice(0, WARNINGS),
+    rest.length > 0 && h('details', {}, h('summary', {}, plural(rest.length, 'more warning')), h('div', { class: 'stack tight' }, rest)));
+}
+
 /** @param {Status} status */
 function describe({ namespace, redis }) {
   const memory = redis.used_memory && size(redis.used_memory) + (redis.max_memory ? ` of ${size(redis.max_memory)}` : ' used');
-  return [`Namespace ${namespace}`, `Redis ${redis.version} at ${redis.address}`, memory, PERSISTENCE[redis.persistence]].filter(Boolean).join(' · ');
+  return [`Namespace ${namespace}`, redis.address, redis.version && `version ${redis.version}`, memory, PERSISTENCE[redis.persistence]].filter(Boolean).join(' · ');
 }
 
 /**
@@ -94,7 +104,8 @@ function charts({ points, step_seconds: step }) {
 /** @param {Status} status */
 function busiest({ functions, now }) {
   const work = (/** @type {FunctionStatus} */ { jobs }) => (jobs.ready ?? 0) + (jobs.running ?? 0) + (jobs.waiting ?? 0) + (jobs.failed ?? 0);
-  const shown = functions.toSorted((a, b) => work(b) - work(a)).slice(0, BUSIEST);
+  const chosen = functions.toSorted((a, b) => work(b) - work(a)).slice(0, BUSIEST);
+  const shown = functions.filter((fn) => chosen.includes(fn)); // by name, so that rows stay put
   const more = functions.length > BUSIEST;
   return card(more ? 'Busiest functions' : 'Functions', more && h('a', { href: href(['functions']) }, `All ${count(functions.length)}`), functionsTable(shown, now));
 }

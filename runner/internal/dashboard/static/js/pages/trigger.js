@@ -17,8 +17,7 @@ export function triggerPage(view) {
     /** @type {Trigger} */
     const trigger = await get(['triggers', view.name]);
     const zone = trigger.timezone || 'UTC';
-    /** @type {{ticks: string[]}} */
-    const { ticks } = await get(['ticks'], { schedule: trigger.schedule, timezone: trigger.timezone });
+    const ticks = await nextTicks(trigger);
     return () => stack(
       heading(trigger.name, {
         marks: mark(trigger),
@@ -27,15 +26,26 @@ export function triggerPage(view) {
       }),
       h('div', { class: 'with-side' },
         stack(
-          card('Next ticks', mark(trigger) && muted('These will make no job'), table(ticks, String, [
-            [zone, (tick) => moment(tick, zone)],
-            ['Your time', (tick) => moment(tick), 'minor'],
+          ticks.length > 0 && card('Next ticks', trigger.paused && muted('Skipped while it is paused'), table(ticks, String, [
+            ['Tick', (tick) => moment(tick, zone)],
+            ['', (tick) => moment(tick) !== moment(tick, zone) && muted(`${moment(tick)} for you`), 'minor'],
             ['', when, 'actions'],
           ])),
           card('Last outcomes', null, recent(trigger.recent ?? [], zone))),
         stack(card('Details', null, details(trigger)), card('Payload', null, body(bytes(trigger.payload, undefined))))));
   };
   return { title: view.name, load };
+}
+
+/**
+ * Counts on from the trigger's own next tick, which is all that anchors an @every.
+ * @param {Trigger} trigger
+ */
+async function nextTicks({ next, schedule, timezone }) {
+  if (!next) return [];
+  /** @type {{ticks: string[]}} */
+  const { ticks } = await get(['ticks'], { schedule, timezone, from: next, count: 4 });
+  return [next, ...ticks];
 }
 
 /**

@@ -37,7 +37,7 @@ function triggersTable(view, triggers) {
   const skipped = (/** @type {Trigger} */ trigger) => Object.values(trigger.skipped ?? {}).reduce((a, b) => a + b, 0);
   return table(triggers, (trigger) => trigger.name, [
     ['Trigger', (trigger) => row(triggerLink(trigger.name), mark(trigger)), 'lead'],
-    ['Schedule', (trigger) => [inWords(trigger.schedule), h('small', {}, h('code', {}, trigger.schedule), ` ${trigger.timezone || 'UTC'}`)], 'wrap lead'],
+    ['Schedule', (trigger) => [inWords(trigger.schedule), h('small', {}, h('code', {}, trigger.schedule), ` · ${trigger.timezone || 'UTC'}`)], 'wrap lead'],
     ['Function', (trigger) => functionLink(trigger.function), 'labelled'],
     ['Next tick', (trigger) => !mark(trigger) && when(trigger.next), 'labelled'],
     ['Last outcomes', outcomes],
@@ -94,7 +94,7 @@ async function add() {
       textField('Name', 'name', { required: true }),
       field('Function', select({ name: 'function' }, functions.map(({ name }) => [name, name])))),
     h('div', { class: 'fields' },
-      textField('Schedule', 'schedule', { required: true, placeholder: '30 2 * * * or @every 5m' }),
+      textField('Schedule', 'schedule', { required: true, placeholder: '30 2 * * *' }),
       textField('Time zone', 'timezone', { placeholder: 'UTC' })),
     field('Payload', h('textarea', { name: 'payload', rows: 3, spellcheck: 'false' })),
     field('Ticks missed while no worker ran', select({ name: 'missed' }, [['once', 'Run the latest'], ['skip', 'Skip them'], ['all', 'Run them all']])),
