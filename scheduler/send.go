@@ -100,6 +100,13 @@ func (s *Scheduler) read(ctx context.Context, queue func(redis.Pipeliner)) error
 	return s.attempt(ctx, readFor, func(node *redis.Client) error {
 		pipe := node.TxPipeline()
 		queue(pipe)
+		if err := execute(ctx, pipe); !redis.IsOOMError(err) {
+			return err
+		}
+		// With memory full, Redis refuses even to queue a read. In a plain pipeline a
+		// job may show the state that it is just leaving, which no change relies on.
+		pipe = node.Pipeline()
+		queue(pipe)
 		return execute(ctx, pipe)
 	})
 }

@@ -61,7 +61,7 @@ function edits.remove(name)
   loaded[name] = false
   for _, key in ipairs({ 'policies', 'functions', 'counts' }) do put('HDEL', key, name) end
   for _, key in ipairs({ 'keys:', 'rate:', 'parked:', 'unparking:', 'contested:' }) do call('UNLINK', key .. name) end
-  put('ZREM', 'timers', 'retention\t' .. name)
+  put('ZREM', 'timers', 'retention\t' .. name, 'contested\t' .. name .. '\t0')
 end
 
 ---@param tick string the next one; "same" to leave it, or empty for none

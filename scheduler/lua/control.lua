@@ -12,7 +12,6 @@ local function retry(job, result)
   if job.key then
     local owner = call('HGET', 'keys:' .. job.fn, job.key)
     if owner and #owner == 16 and owner ~= job.id then return 'key ' .. owner end
-    put('HSET', 'keys:' .. job.fn, job.key, job.id)
   end
   unfinish(job, result)
   job.failures, job.lost, job.strikes, job.runAt = nil, nil, nil, NOW

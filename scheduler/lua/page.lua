@@ -13,7 +13,7 @@ local best = {}
 
 local function cut()
   table.sort(best, function(a, b) return a > b end)
-  for i = #best, limit + 1, -1 do best[i] = nil end
+  best = { unpack(best, 1, min(#best, limit)) }
   above = best[limit] or above
   work = work + #best / 2
 end

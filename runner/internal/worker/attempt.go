@@ -50,10 +50,12 @@ func (a *attempt) run() {
 	job.ScheduledAt, job.Trigger, job.Tick = claim.RunAt, claim.Trigger, claim.Tick
 
 	ctx := context.Background()
-	a.trace = claim.Trace
+	if a.trace = claim.Trace; a.trace != "" {
+		ctx = scheduler.WithTrace(ctx, a.trace)
+	}
 	if tracer := a.shift.config.Tracer; tracer != nil {
 		var span trace.Span
-		ctx, span = tracer.Start(scheduler.WithTrace(ctx, claim.Trace), claim.Function, trace.WithSpanKind(trace.SpanKindConsumer))
+		ctx, span = tracer.Start(ctx, claim.Function, trace.WithSpanKind(trace.SpanKindConsumer))
 		a.trace = scheduler.TraceOf(ctx)
 		defer a.endSpan(span)
 	}

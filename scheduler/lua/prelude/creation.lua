@@ -131,7 +131,6 @@ local function create(request, id, bounded)
   job.id, job.size = id, #record + blobSize(job.blob)
   put('HSET', 'jobs', id, record)
   if job.blob then call('PERSIST', 'blob:' .. job.blob) end
-  if job.key then put('HSET', 'keys:' .. job.fn, job.key, id) end
   if job.watcher then poke('watchers', id, job.watcher .. '=' .. int(now + WATCH_SPAN) .. ' ') end
   launch(job)
 end

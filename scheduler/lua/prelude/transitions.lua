@@ -61,7 +61,14 @@ local function archive(job, attempt)
   saveJob(job)
 end
 
---- keys:<function>[key] is a job's id and, once it has finished, the end of its window.
+-- keys:<function>[key] is a job's id and, once it has finished, the end of its window.
+
+---@param job Job
+local function takeKey(job)
+  put('HSET', 'keys:' .. job.fn, job.key, job.id)
+  put('ZREM', 'timers', 'key\t' .. job.fn .. '\t' .. job.key)
+end
+
 ---@param job Job
 ---@param honourWindow boolean
 local function releaseKey(job, honourWindow)
@@ -173,6 +180,7 @@ end
 ---@param job Job
 local function launch(job)
   if job.group then countGroup('queued', functionOf(job.fn), job.group, 1) end
+  if job.key then takeKey(job) end
   if job.parent then countChild(job, 1) end
   if not job.after then return admit(job) end
   local unfinished = {}
