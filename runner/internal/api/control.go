@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -46,6 +47,9 @@ func (s *Server) applyToMany(action scheduler.Action) handler {
 			return answer{}, problemf(http.StatusBadRequest, "say which jobs to %s: give id, a filter such as state or function, or all=true", action)
 		}
 		counted, err := s.scheduler.ApplyAll(r.ctx, action, filter, dryRun, nil)
+		if err != nil && counted.Changed > 0 {
+			err = fmt.Errorf("stopped after changing %d jobs: %w", counted.Changed, err)
+		}
 		return found(tally{Tally: counted}, err)
 	}
 }

@@ -49,7 +49,9 @@ func (s *Server) jobOf(r *request, spec scheduler.JobSpec, enqueued scheduler.En
 	}
 	job, err := s.scheduler.Get(r.ctx, enqueued.ID)
 	if errors.Is(err, scheduler.ErrNotFound) {
-		return nil, problemf(http.StatusConflict, "key %q already made job %s, which has finished and is no longer kept; no new job was made", spec.Key, enqueued.ID)
+		p := problemf(http.StatusConflict, "key %q already made job %s, which has finished and is no longer kept; no new job was made", spec.Key, enqueued.ID)
+		p.Code = "job_gone"
+		return nil, p
 	}
 	if err == nil && r.idempotencyKey() != "" && !bytes.Equal(job.Payload, spec.Payload) {
 		return nil, problemf(http.StatusUnprocessableEntity, "Idempotency-Key %q already made job %s, with another payload; use a new key for a new job", spec.Key, job.ID)

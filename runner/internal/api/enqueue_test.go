@@ -13,6 +13,7 @@ import (
 
 	"github.com/wasmrunner/wasm-runner/runner/internal/api/apitest"
 	"github.com/wasmrunner/wasm-runner/scheduler"
+	"github.com/wasmrunner/wasm-runner/scheduler/schedtest"
 )
 
 // configure replaces the settings of "idle".
@@ -128,6 +129,21 @@ func TestIdempotencyKey(t *testing.T) {
 	equal(t, "Runner-Duplicate", again.header.Get("Runner-Duplicate"), "true")
 	equal(t, "the job invoked", keyed.expect(200, "POST /v1/functions/idle/invoke", "a").header.Get("Runner-Job-Id"), id)
 	equal(t, "jobs", c.count(""), 1)
+}
+
+func TestIdempotencyKeyOutlivesRetentionButNotADelete(t *testing.T) {
+	c := setup(t).with("Idempotency-Key", "order-1")
+	c.configure(`{"keep": "0s"}`)
+	deleted := c.enqueue("")
+	c.expect(204, "DELETE /v1/jobs/"+deleted)
+	dropped := c.enqueue("")
+	equal(t, "the deleted job came back", dropped == deleted, false)
+
+	c.Work()
+	schedtest.Eventually(t, "retention to drop the job", func() bool { return c.send("GET /v1/jobs/"+dropped, nil).status == 404 })
+	c.expect(409, "POST /v1/functions/idle/jobs").has("job_gone", dropped)
+	c.expect(409, "POST /v1/functions/idle/invoke").has("job_gone", dropped)
+	c.with("Idempotency-Key", "").expect(200, "POST /v1/functions/idle/invoke?wait=1m")
 }
 
 type bulkAnswer struct {

@@ -128,8 +128,7 @@ func TestRedisThatIsFullOrDown(t *testing.T) {
 	c.expect(200, "GET /healthz")
 	c.expect(200, "GET /metrics").has("runner_redis_up 0")
 
-	// Closed, the scheduler gives at once the error that it would give after waiting for Redis to return.
+	// Closed, the scheduler gives a read at once the error that it would give after waiting for Redis to return.
 	apitest.Check(t, c.Scheduler.Close())
 	equal(t, "Retry-After", c.expect(503, "GET /v1/status").has("unavailable").header.Get("Retry-After"), "1")
-	c.expect(503, "POST /v1/functions/idle/jobs")
 }

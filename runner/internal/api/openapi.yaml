@@ -527,6 +527,7 @@ paths:
       security: []
       responses:
         "200": {description: The metrics., content: {text/plain: {}}}
+        "503": {description: Eight other scrapes are under way., content: {text/plain: {}}}
 
 components:
   securitySchemes:
@@ -623,7 +624,7 @@ components:
         status: {type: integer}
         code:
           type: string
-          enum: [invalid, unauthorized, forbidden, not_found, not_deployed, method_not_allowed, too_slow, conflict, job_cancelled,
+          enum: [invalid, unauthorized, forbidden, not_found, not_deployed, method_not_allowed, too_slow, conflict, job_cancelled, job_gone,
                  too_large, encoded, key_reused, queue_full, internal, job_failed, unavailable, redis_full, outcome_unknown]
         detail: {type: string, description: "What happened, and what to do."}
         job: {$ref: "#/components/schemas/Job"}

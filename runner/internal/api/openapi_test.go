@@ -14,6 +14,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers"
+	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/wasmrunner/wasm-runner/runner/internal/api"
 	"github.com/wasmrunner/wasm-runner/runner/internal/api/apitest"
@@ -30,6 +31,7 @@ var (
 // TestMain fails a whole run in which an operation never succeeded, as its
 // answer was then never compared with the document.
 func TestMain(m *testing.M) {
+	logging.Disable()
 	var err error
 	if document, err = openapi3.NewLoader().LoadFromFile("openapi.yaml"); err != nil {
 		panic(err)

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	_ "embed"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -104,8 +105,9 @@ func (s *Server) serve(route route) http.HandlerFunc {
 	if route.traits&slow != 0 {
 		timeout = longTimeout
 	}
+	overdue := fmt.Errorf("the request reached its limit of %s, and may be done in part: %w", scheduler.Duration(timeout), context.DeadlineExceeded)
 	handle := func(ctx context.Context, r *http.Request, caller role) answer {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
+		ctx, cancel := context.WithTimeoutCause(ctx, timeout, overdue)
 		defer cancel()
 		req := &request{Request: r, ctx: ctx, caller: caller}
 		// Probes and proxies add parameters of their own to health checks.

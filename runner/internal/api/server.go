@@ -94,6 +94,7 @@ func (s *Server) Run(ctx context.Context, listener net.Listener) error {
 	}
 	defer server.Close()
 	defer s.stop()
+	defer listener.Close()
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
@@ -108,7 +109,6 @@ func (s *Server) Run(ctx context.Context, listener net.Listener) error {
 	if err := server.Shutdown(grace); errors.Is(err, context.DeadlineExceeded) {
 		s.log.Warn("closing HTTP requests that did not finish in time", "grace", shutdownGrace)
 	}
-	<-failed
 	return nil
 }
 

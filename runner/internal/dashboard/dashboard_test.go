@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -35,7 +36,7 @@ func TestInABrowser(t *testing.T) {
 	browser := startBrowser(t)
 	for name, test := range map[string]func(tab){
 		"signing in": signingIn, "empty pages": emptyPages, "functions": functionPages, "jobs": jobPages,
-		"triggers": triggerPages, "live work": liveWork, "schedules in words": schedulesInWords,
+		"a long search": longSearch, "triggers": triggerPages, "live work": liveWork, "schedules in words": schedulesInWords,
 	} {
 		t.Run(name, func(t *testing.T) { test(openTab(t, browser)) })
 	}
@@ -144,6 +145,16 @@ func jobPages(b tab) {
 	b.visit("/jobs/" + b.enqueue(scheduler.JobSpec{Function: "mail", After: ids[:1], Payload: []byte{0xff, 0}}))
 	b.see("waiting", "ff 00")
 	b.until(fmt.Sprintf("document.querySelector('.notice a').textContent === %q", ids[0]))
+}
+
+// longSearch finds a job that lies further back than one request looks.
+func longSearch(b tab) {
+	apitest.Deploy(b.t, b.Scheduler, "mail")
+	rare := b.enqueue(scheduler.JobSpec{Function: "mail", Group: "rare"})
+	_, err := b.Scheduler.EnqueueMany(b.t.Context(), slices.Repeat([]scheduler.JobSpec{{Function: "mail"}}, 6000))
+	apitest.Check(b.t, err)
+	b.visit("/jobs?group=rare")
+	b.see(rare)
 }
 
 func triggerPages(b tab) {

@@ -95,7 +95,7 @@ function follow(path, makePage, name, query) {
     redraw();
   };
 
-  const page = makePage({ name, query, redraw, reload });
+  const page = makePage({ name, query, redraw, reload, left: () => left });
   document.title = `${page.title} · Runner`;
   leave = () => {
     left = true;

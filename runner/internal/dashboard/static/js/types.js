@@ -137,6 +137,7 @@
  * @property {URLSearchParams} query
  * @property {() => void} redraw Draws the page again from what it last loaded.
  * @property {() => Promise<void>} reload
+ * @property {() => boolean} left Whether the reader has gone to another page.
  */
 
 /**

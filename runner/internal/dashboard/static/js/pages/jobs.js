@@ -7,13 +7,14 @@ import { STATES, badge, body, empty, field, functionLink, heading, href, jobLink
 
 const PAGE_SIZE = 50;
 
-/** How many times to go on when a filter has scanned far and filled no page. */
-const MOST_SCANS = 10;
+/** Requests that one page may take when few jobs match. Each looks through some thousands. */
+const MOST_SCANS = 50;
 
 /** @type {[string, string][]} */
 const SINCE = [['', 'Any time'], ['5m', 'Last 5 minutes'], ['1h', 'Last hour'], ['24h', 'Last day'], ['7d', 'Last week']];
 
 /** @typedef {Record<string, string>} Filter */
+/** @typedef {{jobs: Job[], next?: string, searching?: boolean, searched?: boolean}} Listing */
 
 /**
  * @param {View} view
@@ -23,42 +24,51 @@ export function jobsPage(view) {
   const { cursor, ...filter } = Object.fromEntries(view.query);
   /** @type {Set<string>} */
   const selected = new Set();
+  /** @type {?Listing} */
+  let latest = null;
 
   const load = async () => {
-    /** @type {[Status, {jobs: Job[], next?: string}]} */
-    const [status, { jobs, next }] = await Promise.all([get(['status']), fetchPage(filter, cursor)]);
+    /** @type {[Status, Listing]} */
+    const [status, listing] = await Promise.all([get(['status']), get(['jobs'], { ...filter, cursor, limit: PAGE_SIZE })]);
+    const { jobs } = (latest = listing);
+    searchOn(view, filter, listing, () => latest === listing && !view.left());
     for (const id of selected) if (!jobs.some((job) => job.id === id)) selected.delete(id);
     return () => stack(
       heading('Jobs', { actions: stateTabs(status, filter) }),
       h('section', { class: 'card' }, body(filterForm(status, filter))),
       h('section', { class: 'card', 'aria-label': 'Jobs' },
         jobs.length > 0 && toolbar(view, jobs, selected, filter),
-        jobs.length > 0 ? jobsTable(view, jobs, selected) : nothing(filter, next),
-        Boolean(cursor || next) && h('footer', { class: 'row end' },
+        jobs.length > 0 ? jobsTable(view, jobs, selected) : nothing(filter, listing),
+        Boolean(cursor || listing.next) && h('footer', { class: 'row end' },
+          listing.searching && muted('Searching older jobs…'),
           cursor ? h('a', { class: 'button', href: href(['jobs'], filter) }, 'Newest') : null,
-          next ? h('a', { class: 'button', href: href(['jobs'], { ...filter, cursor: next }), onclick: () => scrollTo(0, 0) }, 'Older') : null)));
+          listing.next ? h('a', { class: 'button', href: href(['jobs'], { ...filter, cursor: listing.next }), onclick: () => scrollTo(0, 0) }, 'Older') : null)));
   };
-  // Rows do not move under somebody who is about to act on one.
-  const held = () => selected.size > 0 || document.querySelector('tbody :focus-visible, dialog') !== null ||
+  // Rows do not move under somebody who is about to act on one, and a long search is not repeated.
+  const held = () => Boolean(latest?.searched) || selected.size > 0 || document.querySelector('tbody :focus-visible, dialog') !== null ||
     (matchMedia('(hover: hover)').matches && document.querySelector('tbody:hover') !== null);
   return { title: 'Jobs', load, held };
 }
 
 /**
+ * Goes on through older jobs after a short page, showing matches as they come.
+ * @param {View} view
  * @param {Filter} filter
- * @param {string|undefined} cursor
+ * @param {Listing} listing
+ * @param {() => boolean} wanted
  */
-async function fetchPage(filter, cursor) {
-  /** @type {Job[]} */
-  const jobs = [];
-  let scans = 0;
-  do {
-    /** @type {{jobs: Job[], next?: string}} */
-    const page = await get(['jobs'], { ...filter, cursor, limit: PAGE_SIZE });
-    jobs.push(...page.jobs);
-    cursor = page.next;
-  } while (cursor && jobs.length === 0 && ++scans < MOST_SCANS);
-  return { jobs, next: cursor };
+async function searchOn(view, filter, listing, wanted) {
+  for (let scans = 1; listing.next && listing.jobs.length < PAGE_SIZE && scans < MOST_SCANS && wanted(); scans++) {
+    listing.searching = listing.searched = true;
+    view.redraw();
+    /** @type {?Listing} */
+    const page = await get(['jobs'], { ...filter, cursor: listing.next, limit: PAGE_SIZE - listing.jobs.length }).catch(() => null);
+    if (!page) break; // Older takes it up from here
+    listing.jobs.push(...page.jobs);
+    listing.next = page.next;
+  }
+  listing.searching = false;
+  view.redraw();
 }
 
 /**
@@ -148,9 +158,10 @@ function summary(job) {
 
 /**
  * @param {Filter} filter
- * @param {string|undefined} next
+ * @param {Listing} listing
  */
-function nothing({ state, ...rest }, next) {
+function nothing({ state, ...rest }, { next, searching }) {
+  if (searching) return empty('No match so far', 'Matches appear here as they are found.');
   if (next) return empty('No match among the newest jobs', 'Choose Older to search further back, or pick a state or function to narrow the search.');
   if (Object.keys(rest).length > 0) return empty('No job matches', 'Loosen the filter. Finished jobs are kept only as long as their function’s settings say.');
   if (state) return empty(`No ${state} jobs`, 'They appear here as soon as there are any.');
