@@ -8,7 +8,7 @@ import "embed"
 // leaves in a folder is never embedded.
 //
 //go:embed hello/main.go hello/main_test.go
-//go:embed c/.gitignore c/runner.toml c/build.sh c/main.c c/runner.h
+//go:embed c/.gitignore c/runner.toml c/build.sh c/src
 //go:embed rust/.gitignore rust/runner.toml rust/build.sh rust/Cargo.toml rust/src/*.rs
 //go:embed assemblyscript/.gitignore assemblyscript/runner.toml assemblyscript/build.sh
 //go:embed assemblyscript/package.json assemblyscript/asconfig.json assemblyscript/assembly

@@ -11,7 +11,7 @@ mkdir -p out
 for target in wasm32-wasip1 wasm32-wasi; do
   if echo '#include <stdio.h>' | compile -x c - -o out/probe.wasm 2>/dev/null; then
     rm out/probe.wasm
-    compile ./*.c -Wl,--strip-debug,--stack-first,-z,stack-size=1048576 -o out/hello.wasm
+    compile src/*.c -Wl,--strip-debug,--stack-first,-z,stack-size=1048576 -o out/hello.wasm
     exit
   fi
 done
