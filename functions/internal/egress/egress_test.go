@@ -150,7 +150,7 @@ func TestBodiesAreCapped(t *testing.T) {
 			w.Header().Set("Content-Length", strconv.Itoa(size))
 		case "/compressed":
 			w.Header().Set("Content-Encoding", "gzip")
-			zipped, _ := gzip.NewWriterLevel(w, gzip.HuffmanOnly)
+			zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
 			defer func() { _ = zipped.Close() }()
 			body = zipped
 		}
