@@ -37,7 +37,10 @@ func everywhere(t *testing.T, test func(*testing.T, *harness)) {
 	t.Parallel()
 	t.Run("embedded", func(t *testing.T) { test(t, newHarness(t, schedtest.Embedded(t))) })
 	t.Run("redis", func(t *testing.T) { test(t, newHarness(t, schedtest.Redis(t))) })
+	t.Run("cluster", func(t *testing.T) { test(t, newHarness(t, schedtest.SharedCluster(t))) })
 }
+
+func TestMain(m *testing.M) { schedtest.Main(m) }
 
 func newHarness(t testing.TB, server *schedtest.Server) *harness {
 	t.Helper()

@@ -2,13 +2,11 @@
 package schedtest
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,6 +24,10 @@ type Server struct {
 	Addr string
 	// Process is nil for the embedded store.
 	Process *os.Process
+
+	args   []string
+	log    string
+	exited context.Context
 }
 
 // Need returns the path of a program. Without it the test is skipped or, when CI=true, fails.
@@ -62,41 +64,6 @@ func FreePort(t testing.TB) string {
 	}
 	defer listener.Close()
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-}
-
-// Redis starts redis-server on a free loopback port, with no persistence unless serverArgs ask for it.
-func Redis(t testing.TB, serverArgs ...string) *Server {
-	t.Helper()
-	program := Need(t, "redis-server")
-	for attempt := 1; ; attempt++ {
-		port, dir := FreePort(t), t.TempDir()
-		log := filepath.Join(dir, "redis.log")
-		args := []string{"--port", port, "--bind", "127.0.0.1", "--dir", dir, "--save", "", "--logfile", log}
-		command := exec.Command(program, append(args, serverArgs...)...)
-		if err := command.Start(); err != nil {
-			t.Fatal(err)
-		}
-		exited, exit := context.WithCancel(context.Background())
-		go func() {
-			_ = command.Wait()
-			exit()
-		}()
-		t.Cleanup(func() {
-			_ = command.Process.Kill()
-			<-exited.Done()
-		})
-		var logged []byte
-		Eventually(t, "redis-server to start", func() bool {
-			logged, _ = os.ReadFile(log)
-			return exited.Err() != nil || bytes.Contains(logged, []byte("Ready to accept connections"))
-		})
-		if exited.Err() == nil {
-			return &Server{URL: "redis://127.0.0.1:" + port, Addr: "127.0.0.1:" + port, Process: command.Process}
-		}
-		if attempt == 3 { // more than bad luck with the port
-			t.Fatalf("redis-server did not start:\n%s", logged)
-		}
-	}
 }
 
 // Embedded starts the embedded store.
