@@ -1,8 +1,10 @@
 GO ?= go
 # CI passes TESTFLAGS=-race.
 TESTFLAGS ?=
+# See docs/performance.md, or BENCHFLAGS=-help.
+BENCHFLAGS ?=
 
-.PHONY: build test lint bench chaos soak dist
+.PHONY: build test lint load bench chaos soak dist
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/runner ./runner
@@ -15,3 +17,25 @@ lint:
 	cd bench && golangci-lint run ./...
 	$(GO) vet ./...
 	GOOS=wasip1 GOARCH=wasm $(GO) vet $$($(GO) list ./sdk/... ./examples/... | grep -v /sdk/client)
+
+bench:
+	@cd bench && $(GO) run . $(value BENCHFLAGS)
+
+load:
+	$(GO) test ./scheduler -run '^$$' -bench Load -benchtime 1x -timeout 30m
+
+VERSION ?= $(shell sed -n 's/^\#\# //p' CHANGELOG.md | head -n 1)
+# Those for which wazero has a compiler.
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+SHA256 ?= $(shell command -v sha256sum || echo shasum -a 256)
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; name=runner_$(VERSION)_$${os}_$$arch; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/$$name/ ./runner; \
+		cp -R README.md CHANGELOG.md docs dist/$$name/; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(SHA256) *.tar.gz > checksums.txt

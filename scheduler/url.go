@@ -5,9 +5,11 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,21 +48,23 @@ func parseURL(raw string) (*url.URL, error) {
 	if err == nil {
 		_, err = url.ParseQuery(u.RawQuery)
 	}
-	if err != nil || u.Fragment != "" || u.Scheme != "unix" && strings.Contains(u.Path, "@") || strayAt(u) {
+	if err != nil || u.Fragment != "" || u.Scheme != "unix" && strings.Contains(u.Path, "@") || splitPassword(u) {
 		return nil, errorf(ErrInvalid, "the Redis URL is malformed; write it like redis://user:password@host:6379, "+
 			"with any of / ? # @ %% & ; in the password percent-encoded")
 	}
 	return u, nil
 }
 
-// strayAt finds what is left of "user:pass?word@host".
-func strayAt(u *url.URL) bool {
-	for name := range u.Query() {
-		if strings.Contains(name, "@") {
+// splitPassword finds in a query what is left of "user:pass?word@host" or "password=pass&word".
+func splitPassword(u *url.URL) bool {
+	for parameter := range strings.SplitSeq(u.RawQuery, "&") {
+		name, _, hasValue := strings.Cut(parameter, "=")
+		if parameter != "" && !hasValue || strings.Contains(name, "@") {
 			return true
 		}
 	}
-	return false
+	// In "user:12?pass=word@host", only the digits look like a port.
+	return u.Host != "" && u.User == nil && strings.Contains(u.RawQuery, "@")
 }
 
 // backend reaches the one primary that has a namespace.
@@ -110,6 +114,9 @@ func newBackend(raw string) (backend, error) {
 func backendFor(u *url.URL) (backend, error) {
 	var topology string
 	u.Scheme, topology, _ = strings.Cut(u.Scheme, "+")
+	if !slices.Contains([]string{"redis", "rediss", "unix"}, u.Scheme) || !slices.Contains([]string{"", "sentinel", "cluster"}, topology) {
+		return backend{}, errors.New("it must start with redis://, rediss://, unix://, redis+sentinel:// or redis+cluster://")
+	}
 	secure, err := takeTLS(u)
 	if err != nil {
 		return backend{}, err
@@ -132,11 +139,14 @@ func backendFor(u *url.URL) (backend, error) {
 		if o.MasterName == "" {
 			return backend{}, fmt.Errorf("it names no primary; add ?master_name=NAME")
 		}
+		if o.RouteByLatency || o.RouteRandomly || o.ReplicaOnly {
+			return backend{}, fmt.Errorf("only the primary can be used; leave out route_by_latency, route_randomly and replica_only")
+		}
 		o.MaxRetries, o.DialerRetries, o.Protocol, o.DisableIdentity, o.ContextTimeoutEnabled = noRetries, 1, protocol, true, true
 		applyDefaults(&o.DialTimeout, &o.ReadTimeout, &o.PoolSize)
 		secure(o.TLSConfig)
 		return backend{single: redis.NewFailoverClient(o)}, nil
-	case "cluster":
+	default:
 		o, err := redis.ParseClusterURL(u.String())
 		if err != nil {
 			return backend{}, err
@@ -146,7 +156,6 @@ func backendFor(u *url.URL) (backend, error) {
 		secure(o.TLSConfig)
 		return backend{cluster: redis.NewClusterClient(o)}, nil
 	}
-	return backend{}, fmt.Errorf("its scheme must be redis, rediss, unix, redis+sentinel or redis+cluster")
 }
 
 func applyDefaults(dial, read *time.Duration, pool *int) {
