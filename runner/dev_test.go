@@ -55,9 +55,9 @@ func TestDevRebuildsOnlyWhatChanged(t *testing.T) {
 
 func TestDevShowsJobsAndKeepsItsStorePrivate(t *testing.T) {
 	s := newSite(t)
-	s.write("runner.toml", "[functions.guest]\nwasm = 'GUEST'\n[functions.broken]\nwasm = 'missing.wasm'")
+	s.write("runner.toml", "[functions.guest]\nwasm = 'GUEST'\n[functions.broken]\nwasm = 'missing.wasm'\n[functions.bad]\nwasm = 'runner.toml'")
 	dev := s.startDev()
-	contains(t, dev.all(), `cannot build "broken"`, "guest v1 created")
+	contains(t, dev.all(), `cannot build "broken"`, `function "bad": the file is not a WebAssembly module`, "guest v1 created")
 
 	s.ok("invoke", "guest", "--data", "log a \x1b[31mline")
 	s.fails(1, "badly", "invoke", "guest", "--data", "fail badly")

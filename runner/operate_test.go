@@ -76,7 +76,7 @@ func invoking(s *site) {
 	equal(s, string(job.Output), raw)
 	equal(s, s.ok("invoke", "guest", "-d", "env TOKEN"), "opensesame")
 
-	s.fails(1, "it broke", "invoke", "guest", "--data", "fail it broke")
+	equal(s, s.start("invoke", "guest", "--data", "fail it broke").ends(1, "| it broke\n", "failed: it broke"), "")
 	equal(s, s.jobs("--error", "it broke")[0].Attempts, 1)
 	retried := s.start("invoke", "guest", "--data", "flaky 3", "--retries", "5")
 	equal(s, retried.ends(0, "Attempt 1 failed: not on attempt 1", "Attempt 2 failed"), "at last")
@@ -198,7 +198,7 @@ func editingStores(s *site) {
 	s.piped("\xff\x00", "kv", "set", "guest", "k/binary", "-", "--ttl", "1d").ends(0)
 	s.ok("kv", "set", "shared", "k/number", "-5")
 	equal(s, s.ok("kv", "get", "shared", "k/binary"), "\xff\x00")
-	contains(s, s.ok("kv", "list", "guest", "--prefix", "k/"), "not text", "from now", "-5")
+	contains(s, s.ok("kv", "list", "guest", "--prefix", "k/"), "not text", "in 24h", "-5")
 	s.ok("kv", "delete", "guest", "k/binary")
 	s.fails(1, "k/binary", "kv", "get", "guest", "k/binary")
 	equal(s, len(decode[struct{}](s, s.ok("kv", "list", "shared", "--prefix", "k/", "--json"))), 1)

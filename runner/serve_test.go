@@ -64,6 +64,12 @@ func TestServeShutsDownGracefullyAndThenAtOnce(t *testing.T) {
 	worker.ends(0)
 	equal(t, s.job(long).State, scheduler.Ready)
 	equal(t, len(s.status().Workers), 0)
+
+	impatient := s.serve(1, "--shutdown-grace", "0s")[0]
+	s.eventually("the job to run again", func() bool { return s.job(long).State == scheduler.Running })
+	impatient.signal(syscall.SIGTERM)
+	impatient.ends(0)
+	equal(t, s.job(long).State, scheduler.Ready)
 }
 
 func TestInvokeWithNoWorkerSaysSoAndLeavesItsJob(t *testing.T) {

@@ -47,6 +47,7 @@ func TestWrongUsageNamesTheCause(t *testing.T) {
 		"cron next @sometimes":                 "@sometimes",
 		"cron next @daily --timezone Mars":     "Mars",
 		"serve --concurrency 0":                "the least is 1",
+		"serve --lease 0s":                     "at least 500ms",
 		"serve --listen 7700":                  "write a host and port",
 		"serve --log-level loud":               "not one of debug",
 		"deploy":                               "no runner.toml",

@@ -36,6 +36,7 @@ func All(ctx context.Context, p *project.Project, list []project.Function) []Res
 	results := make([]Result, len(list))
 	sources := map[string][]*Result{}
 	commands := map[string]error{}
+	modules := map[[2]string][]byte{} // by command and file
 	for i, f := range list {
 		r := &results[i]
 		r.Function = f
@@ -48,8 +49,11 @@ func All(ctx context.Context, p *project.Project, list []project.Function) []Res
 		if _, done := commands[f.Recipe.Build]; !done && f.Recipe.Build != "" {
 			commands[f.Recipe.Build] = runCommand(ctx, p.Dir, f.Recipe.Build)
 		}
-		if r.Err = commands[f.Recipe.Build]; r.Err == nil {
-			r.Module, r.Err = ReadModule(r.Path)
+		origin := [2]string{f.Recipe.Build, r.Path}
+		if r.Module, r.Err = modules[origin], commands[f.Recipe.Build]; r.Module == nil && r.Err == nil {
+			if r.Module, r.Err = ReadModule(r.Path); r.Err == nil {
+				modules[origin] = r.Module
+			}
 		}
 		if errors.Is(r.Err, os.ErrNotExist) && f.Recipe.Build != "" {
 			r.Err = fmt.Errorf("its build command did not write %s; set wasm to the file that it makes", r.Path)

@@ -82,7 +82,11 @@ func (l *editLoop) round(ctx context.Context, changed []string) map[string]watch
 		l.modules[name] = r.Module
 		delete(l.deployed, name)
 	}
-	l.deploy(ctx)
+	if pending := slices.DeleteFunc(slices.Clone(l.project.Functions), func(f project.Function) bool {
+		return l.modules[f.Name] == nil || reflect.DeepEqual(f, l.deployed[f.Name])
+	}); len(pending) > 0 {
+		l.deploy(ctx, pending)
+	}
 
 	inputs := map[string]watch.Inputs{projectFile: {Files: []string{l.project.File()}}}
 	for _, name := range l.project.Names() {
@@ -117,44 +121,34 @@ func (l *editLoop) reload(ctx context.Context) {
 	}
 }
 
-// deploy sends the changed functions that can run. They go together, so that a
-// trigger can move from one to another.
-func (l *editLoop) deploy(ctx context.Context) {
-	var sent []project.Function
-	var deployments []scheduler.Deployment
-	for _, f := range l.project.Functions {
-		module := l.modules[f.Name]
-		if module == nil || reflect.DeepEqual(f, l.deployed[f.Name]) {
-			continue
-		}
-		if _, err := deploy.Check(ctx, l.engine, f.Name, module, f.Settings); err != nil {
-			l.deployed[f.Name] = f // not tried again until it changes
-			l.complain(ctx, f.Name, err)
-			continue
-		}
-		sent = append(sent, f)
+// deploy sends functions together, so that a trigger can move from one to
+// another, but does not let one that is refused hold back the rest.
+func (l *editLoop) deploy(ctx context.Context, changed []project.Function) {
+	deployments := make([]scheduler.Deployment, len(changed))
+	for i, f := range changed {
 		if l.embedded {
 			f.Settings.KeepMax = min(f.Settings.KeepMax, embeddedKeep)
 		}
-		deployments = append(deployments, deploymentOf(f, module))
-	}
-	if len(deployments) == 0 {
-		return
+		deployments[i] = deploymentOf(f, l.modules[f.Name])
 	}
 	result, err := deploy.Apply(ctx, l.scheduler, l.engine, deployments, scheduler.DeployOptions{Label: "dev"})
-	if err != nil {
-		if ctx.Err() == nil {
-			l.eventf("%v", notDeployed(err))
+	switch {
+	case ctx.Err() != nil:
+	case err != nil && len(changed) == 1:
+		l.complain(ctx, changed[0].Name, err)
+	case err != nil:
+		for alone := range slices.Chunk(changed, 1) {
+			l.deploy(ctx, alone)
 		}
-		return
+	default:
+		for _, f := range changed {
+			l.deployed[f.Name] = f
+		}
+		for _, change := range result.Changes {
+			l.eventf("%s", describeChange(change, false))
+		}
+		l.warn(result.Warnings)
 	}
-	for _, f := range sent {
-		l.deployed[f.Name] = f
-	}
-	for _, change := range result.Changes {
-		l.eventf("%s", describeChange(change, false))
-	}
-	l.warn(result.Warnings)
 }
 
 func (l *editLoop) complain(ctx context.Context, name string, err error) {

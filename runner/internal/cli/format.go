@@ -109,12 +109,18 @@ func version(number int) string {
 	return "v" + strconv.Itoa(number)
 }
 
-// relative is "3 minutes ago" or "2 hours from now", and "" for no time.
+// relative is "3m20s ago" or "in 2h", and "" for no time.
 func relative(t scheduler.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return humanize.Time(t.Time)
+	until, unit := time.Until(t.Time), time.Second
+	if until.Abs() >= 48*time.Hour {
+		unit = 24 * time.Hour
+	} else if until.Abs() >= 10*time.Minute {
+		unit = time.Minute
+	}
+	return fmt.Sprintf(pick(until > 0, "in %s", "%s ago"), scheduler.Duration(until.Abs().Round(unit)))
 }
 
 // moment is a time in the local zone, with how far off it is.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/wasmrunner/wasm-runner/runner/internal/console"
 	"github.com/wasmrunner/wasm-runner/scheduler"
 )
 
@@ -40,8 +41,17 @@ func (a *app) invokeCommand() *cli.Command {
 				if err != nil {
 					return err
 				}
+				if job.State == scheduler.Failed {
+					_ = lookLast(ctx, s, job.ID, a.noteLastLogs) // the failure is what matters now
+				}
 				return a.printResult(job)
 			})
 		},
 	})
+}
+
+func (a *app) noteLastLogs(job *scheduler.Job) {
+	if last := len(job.History) - 1; last >= 0 && job.History[last].Logs != "" {
+		a.Notef("%s", console.Indent("| ", job.History[last].Logs))
+	}
 }

@@ -102,8 +102,10 @@ func (j *jobsAction) inBulk(ctx context.Context, s *scheduler.Scheduler) error {
 		}
 	}
 	tally, err := s.ApplyAll(ctx, j.action, filter, false, nil)
-	if err != nil {
+	if err != nil && tally.Changed > 0 {
 		return fmt.Errorf("stopped after %s: %w", count(tally.Changed, "job"), err)
+	} else if err != nil {
+		return err
 	}
 	return j.report(s, tally)
 }

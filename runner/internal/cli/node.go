@@ -54,9 +54,10 @@ func (a *app) newNode(ctx context.Context, c nodeConfig) (*node, error) {
 	engineConfig := functions.Config{Logger: c.logger}
 	tel.Instrument(&engineConfig)
 	n := &node{engine: functions.NewEngine(engineConfig), telemetry: tel, listener: c.listener}
+	grace := max(time.Duration(c.settings.ShutdownGrace), time.Nanosecond) // to a worker, zero means its default
 	n.worker, err = worker.New(worker.Config{
 		Scheduler: c.scheduler, Engine: n.engine, Concurrency: c.settings.Concurrency, Queues: c.settings.Queues,
-		Lease: time.Duration(c.settings.Lease), ShutdownGrace: time.Duration(c.settings.ShutdownGrace),
+		Lease: time.Duration(c.settings.Lease), ShutdownGrace: grace,
 		Logger: c.logger, Observers: append(tel.Observers(), c.observer), Tracer: tel.Tracer(), Environ: os.Environ(),
 	})
 	if err == nil && c.listener != nil {

@@ -98,7 +98,7 @@ func (a *app) run(ctx context.Context, what string, f *runFlags) error {
 		return err
 	}
 	defer closeStore()
-	n, err := a.newNode(ctx, nodeConfig{scheduler: s, logger: logger, observer: t.observe})
+	n, err := a.newNode(ctx, nodeConfig{scheduler: s, settings: project.DefaultWorker(), logger: logger, observer: t.observe})
 	if err != nil {
 		return err
 	}

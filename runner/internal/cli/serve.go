@@ -63,7 +63,7 @@ func parseLevel(text string) (level slog.Level, err error) {
 }
 
 func (f *serveFlags) over(p *project.Project) project.Worker {
-	var file project.Worker
+	file := project.DefaultWorker()
 	if p != nil {
 		file = p.Worker
 	}
@@ -81,6 +81,9 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 	}
 	logger := a.newLogger(f.logFormat.or("auto"), f.logLevel.value)
 	config := nodeConfig{settings: f.over(p), logger: logger, observer: logAttempts(logger, f.logJobs.on), token: os.Getenv(api.TokenVariable)}
+	if err := config.settings.Validate(); err != nil {
+		return asUsage(err)
+	}
 	if config.scheduler, err = a.connect(ctx, p, logger); err != nil {
 		return err
 	}

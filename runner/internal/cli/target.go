@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"time"
@@ -81,7 +83,11 @@ func (a *app) connect(ctx context.Context, p *project.Project, logger *slog.Logg
 			dev = p.RunningDev()
 		}
 	}
-	return open(ctx, target, logger)
+	s, err := open(ctx, target, logger)
+	if target.Redis == "" && errors.Is(err, scheduler.ErrUnavailable) {
+		err = fmt.Errorf("%w\nName another with --redis or %s, or start `runner dev` in a project to work without one", err, project.RedisVariable)
+	}
+	return s, err
 }
 
 func open(ctx context.Context, target project.Target, logger *slog.Logger) (*scheduler.Scheduler, error) {

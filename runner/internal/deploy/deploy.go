@@ -3,6 +3,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,18 +34,14 @@ func Apply(ctx context.Context, s *scheduler.Scheduler, engine *functions.Engine
 	}
 	report := &Report{DryRun: options.DryRun, Warnings: []string{}}
 	deployments = slices.Clone(deployments)
-	var refusals []error
+	candidates := make([]candidate, len(deployments))
 	for i := range deployments {
-		d := &deployments[i]
-		module, settings, err := complete(ctx, s, d)
-		if err != nil {
+		if candidates[i], err = complete(ctx, s, &deployments[i]); err != nil {
 			return nil, err
 		}
-		kind, err := Check(ctx, engine, d.Name, module, settings)
-		d.Kind, refusals = string(kind), append(refusals, err)
-		report.Warnings = append(report.Warnings, warnings(d.Name, settings, workers)...)
+		report.Warnings = append(report.Warnings, warnings(deployments[i].Name, candidates[i].settings, workers)...)
 	}
-	if err := errors.Join(refusals...); err != nil {
+	if err := check(ctx, engine, candidates); err != nil {
 		return nil, err
 	}
 	if report.Changes, err = s.Deploy(ctx, deployments, options); err != nil {
@@ -53,23 +50,48 @@ func Apply(ctx context.Context, s *scheduler.Scheduler, engine *functions.Engine
 	return report, nil
 }
 
-// Check compiles a module as a worker would, and returns its kind.
-func Check(ctx context.Context, engine *functions.Engine, name string, module []byte, settings scheduler.Settings) (functions.Kind, error) {
-	if len(module) > functions.MaxModuleSize {
-		return "", fmt.Errorf("the module of %q is %w: the limit is %s", name, scheduler.ErrTooLarge, scheduler.Size(functions.MaxModuleSize))
-	}
-	if err := settings.Validate(); err != nil {
-		return "", fmt.Errorf("function %q: %w", name, err)
-	}
-	loaded, err := engine.Load(ctx, module, worker.Options(name, settings))
-	if err != nil {
-		if ctx.Err() != nil {
-			return "", context.Cause(ctx)
+// candidate is a deployment with the module and settings that it will have.
+type candidate struct {
+	*scheduler.Deployment
+	module   []byte
+	settings scheduler.Settings
+}
+
+// check loads each candidate as a worker would, and notes its kind.
+func check(ctx context.Context, engine *functions.Engine, candidates []candidate) error {
+	// The engine compiles a module once for as long as it stays loaded. So equal
+	// modules are brought together, and each is kept until the next has loaded.
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(len(a.module), len(b.module)) })
+	unload := func() {}
+	defer func() { unload() }()
+	var refusals []error
+	for _, c := range candidates {
+		loaded, err := c.load(ctx, engine)
+		if ctx.Err() != nil && err != nil {
+			return context.Cause(ctx)
 		}
-		return "", refusal{fmt.Errorf("function %q: %w", name, err)}
+		if err != nil {
+			refusals = append(refusals, fmt.Errorf("function %q: %w", c.Name, err))
+			continue
+		}
+		unload()
+		c.Kind, unload = string(loaded.Info().Kind), loaded.Close
 	}
-	defer loaded.Close()
-	return loaded.Info().Kind, nil
+	return errors.Join(refusals...)
+}
+
+func (c candidate) load(ctx context.Context, engine *functions.Engine) (*functions.Function, error) {
+	if len(c.module) > functions.MaxModuleSize {
+		return nil, fmt.Errorf("its module is %w: the limit is %s", scheduler.ErrTooLarge, scheduler.Size(functions.MaxModuleSize))
+	}
+	if err := c.settings.Validate(); err != nil {
+		return nil, err
+	}
+	loaded, err := engine.Load(ctx, c.module, worker.Options(c.Name, c.settings))
+	if err != nil {
+		return nil, refusal{err}
+	}
+	return loaded, nil
 }
 
 // refusal is the sandbox's reason not to run a module.
@@ -77,27 +99,27 @@ type refusal struct{ error }
 
 func (r refusal) Unwrap() []error { return []error{r.error, scheduler.ErrInvalid} }
 
-// complete returns the module and settings that a function will have.
-func complete(ctx context.Context, s *scheduler.Scheduler, d *scheduler.Deployment) ([]byte, scheduler.Settings, error) {
-	module, settings := d.Module, scheduler.DefaultSettings()
+// complete fetches whichever half a deployment leaves as it is.
+func complete(ctx context.Context, s *scheduler.Scheduler, d *scheduler.Deployment) (candidate, error) {
+	c := candidate{Deployment: d, module: d.Module, settings: scheduler.DefaultSettings()}
 	if err := scheduler.CheckName("function", d.Name); err != nil {
-		return nil, settings, err
+		return c, err
 	}
 	if d.Module == nil || d.Settings == nil {
 		current, err := s.Function(ctx, d.Name)
 		if err == nil {
-			if settings = current.Settings; module == nil {
-				module, err = s.Module(ctx, current.Module)
+			if c.settings = current.Settings; d.Module == nil {
+				c.module, err = s.Module(ctx, current.Module)
 			}
 		}
 		if isNew := d.Module != nil && errors.Is(err, scheduler.ErrNotDeployed); err != nil && !isNew {
-			return nil, settings, err
+			return c, err
 		}
 	}
 	if d.Settings != nil {
-		settings = *d.Settings
+		c.settings = *d.Settings
 	}
-	return module, settings, nil
+	return c, nil
 }
 
 // warnings compares a function with the live workers. Having none at all is

@@ -3,11 +3,13 @@ package project
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"strings"
 
 	"github.com/wasmrunner/wasm-runner/functions"
+	"github.com/wasmrunner/wasm-runner/runner/internal/worker"
 	"github.com/wasmrunner/wasm-runner/scheduler"
 )
 
@@ -53,9 +55,13 @@ func (c cronEntry) trigger(name string) scheduler.Trigger {
 
 func (t Target) validate() error { return scheduler.CheckName("namespace", t.Namespace) }
 
-func (w Worker) validate() error {
-	if w.Concurrency < 1 {
-		return errors.New("it must be at least 1")
+// Validate returns an error that names the first value out of its range.
+func (w Worker) Validate() error {
+	if w.Concurrency < 1 || w.Concurrency > worker.MaxConcurrency {
+		return fmt.Errorf("concurrency is %d; it must be from 1 to %d", w.Concurrency, worker.MaxConcurrency)
+	}
+	if w.Lease < scheduler.Duration(worker.MinLease) {
+		return fmt.Errorf("lease is %v; it must be at least %v", w.Lease, worker.MinLease)
 	}
 	for _, queue := range w.Queues {
 		if err := scheduler.CheckName("queue", queue); err != nil {
@@ -81,7 +87,7 @@ func CheckAddress(address string) error {
 func (d *document) checkLayer(layer table, more ...string) {
 	tables := append([]string{workerTable, defaultsTable, functionsTable, cronTable}, more...)
 	check(d, layer, Target{Namespace: "default"}, Target.validate, tables...)
-	check(d, d.sub(layer, workerTable), Worker{Concurrency: 1}, Worker.validate)
+	check(d, d.sub(layer, workerTable), DefaultWorker(), Worker.Validate)
 	check(d, d.sub(layer, defaultsTable), scheduler.DefaultSettings(), validateSettings)
 	for _, function := range d.named(d.sub(layer, functionsTable), "function") {
 		check(d, function, functionEntry{Settings: scheduler.DefaultSettings()}, functionEntry.validate)

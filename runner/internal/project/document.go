@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -45,6 +46,13 @@ func parse(path string, text []byte) (*document, error) {
 	cause := strings.TrimPrefix(err.Error(), "toml: ")
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := syntax.Position()
+		// The parser names one byte of a character, which misleads when it has more.
+		culprit := strings.Split(string(text), "\n")[line-1][column-1:]
+		if r, size := utf8.DecodeRuneInString(culprit); r == utf8.RuneError && size == 1 {
+			cause = "this is not UTF-8; save the file in that encoding"
+		} else if size > 1 {
+			cause = fmt.Sprintf("the character %#U cannot stand outside a string; retype it as a plain space, quote or letter", r)
+		}
 		return nil, fmt.Errorf("%s:%d:%d: not valid TOML: %s", path, line, column, cause)
 	}
 	return nil, fmt.Errorf("%s: not valid TOML: %s", path, cause)

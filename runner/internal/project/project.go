@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/wasmrunner/wasm-runner/runner/internal/worker"
 	"github.com/wasmrunner/wasm-runner/scheduler"
 )
 
@@ -43,13 +44,21 @@ type Target struct {
 	Namespace string `toml:"namespace" json:"namespace"`
 }
 
-// Worker is the [worker] table. A zero value stands for the worker's default.
+// Worker is the [worker] table.
 type Worker struct {
 	Concurrency   int                `toml:"concurrency"`
 	Queues        []string           `toml:"queues"`
 	Lease         scheduler.Duration `toml:"lease"`
 	ShutdownGrace scheduler.Duration `toml:"shutdown_grace"`
 	Listen        string             `toml:"listen"`
+}
+
+// DefaultWorker returns the [worker] table of a file that has none.
+func DefaultWorker() Worker {
+	return Worker{
+		Concurrency: worker.DefaultConcurrency,
+		Lease:       scheduler.Duration(worker.DefaultLease), ShutdownGrace: scheduler.Duration(worker.DefaultShutdownGrace),
+	}
 }
 
 // Function is one [functions.NAME] table, with the triggers that name it.
@@ -96,7 +105,7 @@ func Load(path, profile string) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{Path: path, Dir: dir, Profile: profile}
+	p := &Project{Path: path, Dir: dir, Profile: profile, Worker: DefaultWorker()}
 	if doc.resolve(p); len(doc.problems) > 0 {
 		return nil, doc.err()
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
 
 	"github.com/wasmrunner/wasm-runner/scheduler"
 )
@@ -84,7 +85,10 @@ func TestDefaultsUnderlieEachFunction(t *testing.T) {
 	dir := t.TempDir()
 	p := mustLoad(t, dir, sample, "")
 	equal(t, "target", p.Target, Target{Namespace: "shop"})
-	equal(t, "worker", p.Worker, Worker{Queues: []string{"high", "low"}, Lease: scheduler.Duration(20 * time.Second)})
+	equal(t, "worker", p.Worker, Worker{
+		Concurrency: 128, Queues: []string{"high", "low"},
+		Lease: scheduler.Duration(20 * time.Second), ShutdownGrace: scheduler.Duration(35 * time.Second),
+	})
 
 	want := scheduler.DefaultSettings()
 	want.Timeout, want.Retries, want.Secrets = scheduler.Duration(time.Minute), 5, []string{"KEY"}
@@ -169,6 +173,9 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{hello + "[cron.c]\npayload = { x = nan }", "", `:4: cron.c.payload: it cannot be sent as JSON`},
 		{hello + "[profiles.production]", "prodution", `there is no [profiles.prodution]; did you mean "production"?`},
 		{hello + "source = '..'", "", `:3:1: not valid TOML`},
+		{hello + "queue =\u00a0'a'", "", `:3:8: not valid TOML: the character U+00A0`},
+		{hello + "queue = “a”", "", `:3:9: not valid TOML: the character U+201C`},
+		{hello + "env.A = 'caf\xe9'", "", `not valid TOML: this is not UTF-8`},
 		{"#" + strings.Repeat("x", MaxFileSize), "", "is over the limit of 4MiB"},
 	} {
 		_, err := load(t, t.TempDir(), test.text, test.profile)
@@ -202,4 +209,20 @@ func TestFindLooksUpwards(t *testing.T) {
 	mustLoad(t, dir, "", "")
 	equal(t, "from below", Find(filepath.Join(dir, "a", "b")), filepath.Join("..", "..", FileName))
 	equal(t, "from beside", Find(dir), FileName)
+}
+
+func TestDamagedFilesAreRefusedOrReadButNeverPanic(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		start := rapid.IntRange(0, len(sample)).Draw(t, "start")
+		end := rapid.IntRange(start, len(sample)).Draw(t, "end")
+		patch := rapid.StringOfN(rapid.SampledFrom([]rune("[]{}=.,'\"\n é1a")), 0, 4, -1).Draw(t, "patch")
+		doc, err := parse(FileName, []byte(sample[:start]+patch+sample[end:]))
+		if err == nil {
+			doc.resolve(&Project{Profile: "production"})
+			err = doc.err()
+		}
+		if err != nil && !strings.HasPrefix(err.Error(), FileName+":") {
+			t.Fatalf("the error does not name the file: %v", err)
+		}
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/wasmrunner/wasm-runner/scheduler"
 )
@@ -50,7 +51,7 @@ func (d *document) resolve(p *Project) {
 			d.complain(tables[0].keys, "trigger %q needs a function and a schedule", name)
 		case !found:
 			d.complain(tables[0].keys, "trigger %q names the function %q, which is not in this file%s",
-				name, entry.Function, scheduler.DidYouMean(entry.Function, names))
+				name, entry.Function, scheduler.DidYouMean(strings.ToLower(entry.Function), names))
 		default:
 			p.Functions[i].Triggers = append(p.Functions[i].Triggers, entry.trigger(name))
 		}

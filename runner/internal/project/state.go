@@ -63,7 +63,9 @@ func (p *Project) LockDev(ctx context.Context) (*DevLock, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return &DevLock{lock: lock, path: filepath.Join(p.Dir, StateDir, devFile)}, nil
+	path := filepath.Join(p.Dir, StateDir, devFile)
+	_ = os.Remove(path) // one that a killed process left would pass for live now
+	return &DevLock{lock: lock, path: path}, nil
 }
 
 // Announce sets what [Project.RunningDev] returns.
