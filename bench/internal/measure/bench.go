@@ -8,7 +8,6 @@ import (
 	"log"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/wasmrunner/wasm-runner/bench/internal/report"
@@ -31,6 +30,13 @@ func Select(pattern *regexp.Regexp) []Measure {
 	all := slices.Concat(
 		table("headline", "Throughput", drains(), enqueues(), features(), flows()),
 		table("headline", "Latency", latencies(), lateness()),
+		table("headline", "HTTP", httpEnqueues(), pages()),
+		table("headline", "Sandbox", sandbox()),
+		table("wide", "Payloads", payloads()),
+		table("wide", "Functions, backlogs and kinds of work", spread(), backlogs(), kinds()),
+		table("wide", "A 1 ms round trip to Redis", distant()),
+		table("wide", "Interfaces", imports(), operations()),
+		table("wide", "Starting", starts(), dev()),
 	)
 	return slices.DeleteFunc(all, func(m Measure) bool { return !pattern.MatchString(m.Name) })
 }
@@ -97,7 +103,7 @@ func (b *Bench) record(metric report.Metric, who string, value float64) {
 func (b *Bench) clock(metric report.Metric, task func() error) error {
 	start := time.Now()
 	if err := task(); err != nil {
-		return fmt.Errorf("%s: %w", strings.ToLower(metric.Name), err)
+		return fmt.Errorf("%s: %w", metric.Name, err)
 	}
 	b.record(metric, report.Runner, millis(time.Since(start)))
 	return nil
@@ -113,3 +119,13 @@ func microsEach(d time.Duration, n int) float64 { return d.Seconds() * 1e6 / flo
 
 func duration(name string) report.Metric   { return report.Metric{Name: name, Unit: report.Millis} }
 func throughput(name string) report.Metric { return report.Metric{Name: name, Unit: report.PerSecond} }
+
+// inTurn does steps in order, until one fails.
+func inTurn(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

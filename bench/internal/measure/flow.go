@@ -31,15 +31,8 @@ func flow(children int, among []contender, metric report.Metric) Measure {
 			}
 			parent := t.parent(b.scaled(children))
 			start := time.Now()
-			if err := t.run(ctx, parent); err != nil {
-				return err
-			}
-			elapsed := time.Since(start)
-			_, err := t.check(ctx)
-			if err == nil {
-				t.record(metric, rate(b.scaled(children), elapsed))
-			}
-			return err
+			err := t.run(ctx, parent)
+			return t.conclude(ctx, err, metric, rate(b.scaled(children), time.Since(start)))
 		})
 	}}
 }

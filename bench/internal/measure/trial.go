@@ -79,3 +79,14 @@ func (t *trial) check(ctx context.Context) ([]queue.Result, error) {
 	}
 	return results, verify(t.made, results, len(t.made))
 }
+
+// conclude records a reading, unless err or the check says that the turn went wrong.
+func (t *trial) conclude(ctx context.Context, err error, metric report.Metric, value float64) error {
+	if err == nil {
+		_, err = t.check(ctx)
+	}
+	if err == nil {
+		t.record(metric, value)
+	}
+	return err
+}

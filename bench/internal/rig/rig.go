@@ -57,6 +57,20 @@ func (r *Rig) Reactor(ctx context.Context, pkg string) ([]byte, error) {
 // WASICommand returns the module of a Go package that runs from main.
 func (r *Rig) WASICommand(ctx context.Context, pkg string) ([]byte, error) { return r.module(ctx, pkg) }
 
+// CCommand returns the module of a C file, built by wasi-sdk if WASI_SDK_PATH is
+// set and by the system's clang otherwise.
+func (r *Rig) CCommand(ctx context.Context, file string) ([]byte, error) {
+	compiler, target := "clang", "wasm32-wasi"
+	if sdk := os.Getenv("WASI_SDK_PATH"); sdk != "" {
+		compiler, target = filepath.Join(sdk, "bin", "clang"), "wasm32-wasip1"
+	}
+	path := filepath.Join(r.Dir, "c.wasm")
+	if _, err := Output(Command(ctx, r.Root, compiler, "--target="+target, "-O2", "-Wl,--strip-debug", "-o", path, file)); err != nil {
+		return nil, fmt.Errorf("this needs a C compiler for WebAssembly, as in docs/languages.md: %w", err)
+	}
+	return os.ReadFile(path)
+}
+
 func (r *Rig) module(ctx context.Context, pkg string, flags ...string) ([]byte, error) {
 	path, err := r.build(ctx, pkg, []string{"GOOS=wasip1", "GOARCH=wasm"}, flags...)
 	if err != nil {

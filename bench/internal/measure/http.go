@@ -1,0 +1,34 @@
+package measure
+
+import (
+	"context"
+
+	"github.com/wasmrunner/wasm-runner/bench/internal/queue"
+	"github.com/wasmrunner/wasm-runner/bench/internal/report"
+)
+
+// overHTTP times enqueues through a worker's API. Unless paused, that worker also
+// runs the jobs as they come.
+func overHTTP(name string, metric report.Metric, jobs int, pace queue.Pace, paused bool) Measure {
+	return Measure{Name: name, run: func(ctx context.Context, b *Bench) error {
+		return b.compete(ctx, contest{among: alone, setup: of("echo")}, func(t *trial) error {
+			api, err := t.runner().Listen(ctx)
+			if err != nil {
+				return err
+			}
+			var e enqueued
+			err = inTurn(
+				func() error { return t.run(ctx, t.jobs(1, 0)) },
+				func() error { return t.Pause(ctx, paused) },
+				func() (err error) { e, err = t.enqueue(ctx, api.Enqueue, jobs, pace); return err },
+				func() error { return t.Pause(ctx, false) },
+			)
+			return t.conclude(ctx, err, metric, e.rate)
+		})
+	}}
+}
+
+func httpEnqueues() []Measure {
+	metric := report.Metric{Name: "Single enqueues over HTTP, while the jobs run", Unit: report.PerSecond, Limit: 10_000}
+	return []Measure{overHTTP("http/enqueue", metric, 20_000, queue.Single, false)}
+}
