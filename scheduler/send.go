@@ -257,7 +257,7 @@ func (s *Scheduler) upload(ctx context.Context, node *redis.Client, r *request) 
 		return nil
 	}
 	for _, b := range r.blobs {
-		stash := newRequest(stashScript, s.prefix+b.key, itoa(blobLife.Milliseconds()))
+		stash := newRequest(stashScript, b.key, itoa(blobLife.Milliseconds()))
 		stash.addBytes(b.body)
 		stash.sender = r.sender
 		if reply, _ := s.transmit(ctx, node, stash, 0); reply.Err() != nil {
