@@ -182,13 +182,33 @@ local function once(act)
   return reply, replayed
 end
 
+--- A replica that has just left may have been promoted, and clients not told yet.
+--- It counts for 3 s more, so that nothing is acknowledged on a primary that is about to be wiped.
+---@return integer
+local function countReplicas()
+  local online, info = 0, redis.pcall('INFO', 'replication')
+  if type(info) ~= 'string' then return 0 end
+  for _ in gmatch(info, 'state=online') do online = online + 1 end
+  local noted = call('HGET', 'meta', 'replicas')
+  if not noted and online == 0 then return 0 end
+  local primary = match(info, 'master_replid:(%x+)') or ''
+  local owner, before, missed = match(noted or '', '^(%x*) (%d+) (%d*)$')
+  local replicas = online
+  if owner == primary and before + 0 > online and (missed == '' or now - missed < 3000) then
+    replicas, missed = before + 0, missed == '' and NOW or missed
+  else
+    missed = ''
+  end
+  local note = primary .. ' ' .. replicas .. ' ' .. missed
+  if note ~= noted then call('HSET', 'meta', 'replicas', note) end
+  return replicas
+end
+
 --- Runs once(), and adds how many replicas the sender should wait for.
 ---@param act fun(): string|{err: string}
 ---@return {[1]: string, [2]: integer}|{err: string}
 local function durably(act)
   local reply = once(act)
   if type(reply) == 'table' then return reply end
-  local replicas, info = 0, redis.pcall('INFO', 'replication')
-  for _ in gmatch(type(info) == 'string' and info or '', 'state=online') do replicas = replicas + 1 end
-  return { reply, replicas }
+  return { reply, countReplicas() }
 end
