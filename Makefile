@@ -39,3 +39,14 @@ dist:
 		rm -r dist/$$name; \
 	done
 	cd dist && $(SHA256) *.tar.gz > checksums.txt
+
+# CI runs `make chaos JOBS=5000 ROUNDS=1`.
+JOBS ?= 100000
+ROUNDS ?= 3
+SEED ?= 1
+chaos:
+	$(GO) test -count 1 -timeout 30m -v -run Chaos ./runner/internal/chaos -chaos.jobs $(JOBS) -chaos.rounds $(ROUNDS) -chaos.seed $(SEED)
+
+SOAK ?= 10m
+soak:
+	$(GO) test -count 1 -timeout 0 -v -run Soak ./runner/internal/chaos -soak $(SOAK)

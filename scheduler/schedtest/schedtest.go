@@ -28,6 +28,8 @@ type Server struct {
 	args   []string
 	log    string
 	exited context.Context
+	// primary finds the server that a Sentinel's URL stands for.
+	primary func() *Server
 }
 
 // Need returns the path of a program. Without it the test is skipped or, when CI=true, fails.
@@ -101,6 +103,9 @@ func (s *Server) OpenNamespace(t testing.TB, namespace string) *scheduler.Schedu
 // Client returns a plain connection to the node that has a key, for a test to look behind the scheduler.
 func (s *Server) Client(t testing.TB, key string) *redis.Client {
 	t.Helper()
+	if s.primary != nil {
+		return s.primary().Client(t, key)
+	}
 	if address, ok := strings.CutPrefix(s.URL, "redis+cluster://"); ok {
 		cluster := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{address}})
 		t.Cleanup(func() { _ = cluster.Close() })

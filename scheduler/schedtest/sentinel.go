@@ -55,6 +55,7 @@ func NewSentinel(t testing.TB) *Sentinel {
 	}
 	watcher := Configured(t, file, "--sentinel")
 	s.Server = &Server{URL: "redis+sentinel://" + watcher.Addr + "?master_name=" + primaryName, Addr: watcher.Addr}
+	s.primary = func() *Server { return s.Primary }
 	s.client = redis.NewSentinelClient(&redis.Options{Addr: watcher.Addr})
 	t.Cleanup(func() { _ = s.client.Close() })
 	s.awaitReplica(t)
