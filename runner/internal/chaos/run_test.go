@@ -22,8 +22,8 @@ import (
 const (
 	concurrency      = 4
 	groupConcurrency = 2
-	rateCount        = 25
-	rateSpan         = 250 * time.Millisecond
+	rateCount        = 4
+	rateSpan         = 100 * time.Millisecond
 )
 
 const trigger = "every-second"
