@@ -24,8 +24,9 @@ type instance struct {
 	memory *linear.Memory
 	guard  guard
 
-	setUp       []api.Function // the guest's start-up code
-	entry       api.Function
+	setUp       []export // the guest's start-up code
+	entry       export
+	running     *export
 	reset       api.Function
 	stack       [1]uint64
 	initialized bool
@@ -68,13 +69,14 @@ func (f *Function) instantiate() (*instance, error) {
 		memory.Free()
 		return nil, err
 	}
-	in := &instance{Context: context.Background(), fn: f, module: module, memory: memory, entry: module.ExportedFunction(f.entry)}
+	in := &instance{Context: context.Background(), fn: f, module: module, memory: memory}
+	in.entry = in.export(f.entry)
 	in.guard.stop, in.guard.timedOut = module.ExportedGlobal(meter.ExportStop).(api.MutableGlobal), f.timedOut
-	if start := module.ExportedFunction(meter.ExportStart); start != nil {
-		in.setUp = append(in.setUp, start)
+	if module.ExportedFunction(meter.ExportStart) != nil {
+		in.setUp = append(in.setUp, in.export(meter.ExportStart))
 	}
 	if m.initialize != "" && f.entry != exportCommand {
-		in.setUp = append(in.setUp, module.ExportedFunction(m.initialize))
+		in.setUp = append(in.setUp, in.export(m.initialize))
 	}
 	if f.fresh && m.restorable {
 		in.reset = module.ExportedFunction(meter.ExportReset)
@@ -111,8 +113,8 @@ func (in *instance) run(ctx context.Context, job *Job) (result Result, reusable 
 
 func (in *instance) call() (returned uint32, err error) {
 	if !in.initialized {
-		for _, setUp := range in.setUp {
-			if err := setUp.CallWithStack(in, nil); err != nil {
+		for i := range in.setUp {
+			if err := in.enter(&in.setUp[i], nil); err != nil {
 				return 0, err
 			}
 		}
@@ -122,7 +124,7 @@ func (in *instance) call() (returned uint32, err error) {
 	if in.fn.module.info.Kind == KindHandler {
 		in.stack[0] = uint64(len(in.job.Payload))
 	}
-	err = in.entry.CallWithStack(in, in.stack[:])
+	err = in.enter(&in.entry, in.stack[:])
 	return uint32(in.stack[0]), err
 }
 
@@ -155,6 +157,7 @@ func (in *instance) abort(cause error) {
 // wait runs something slow, without the worker's turn on a CPU. Its context ends
 // when the attempt is stopped. Getting the turn back does not count as the job's time.
 func (in *instance) wait(slow func(ctx context.Context) error) error {
+	in.checkStack()
 	host := in.job.Host
 	if host != nil {
 		if err := host.Block(); err != nil {

@@ -26,7 +26,18 @@ func runaways() map[string]wasmtest.Module {
 	tables := command("loop i32.const 0 ref.func 0 i32.const 1000000 table.fill br 0 end")
 	tables.Table, tables.Elems = []uint32{1_000_000}, []uint32{0}
 	const subscribe = "i32.const 0 i32.const 100 i32.const 1 i32.const 200 call 2 drop"
+	// A short function with no loop or call, whose divisions cannot overlap.
+	leaf := func(divisions int) wasmtest.Func {
+		return wasmtest.Func{Type: "i:i", Code: "i32.const -1 " + strings.Repeat("local.get 0 i32.div_u ", divisions)}
+	}
+	calls := "i32.const 1 " + strings.Repeat("call 5 i32.const 1 i32.or i32.const 1 i32.and ", 120) + "drop"
+	fills := wasmtest.Func{Code: strings.Repeat("local.get 0 local.get 0 i32.const 512 memory.fill ", 100)}
 	return map[string]wasmtest.Module{
+		"calls of a long leaf":  command("loop "+calls+" br 0 end", leaf(330)),
+		"calls of a short leaf": command("loop "+calls+" br 0 end", leaf(80)),
+		"calls of short fills":  command("loop "+strings.Repeat("call 5 ", 500)+"br 0 end", fills),
+		"recursion in a loop": command("i32.const 60 call 5", wasmtest.Func{Type: "i", Code: `
+			local.get 0 if loop local.get 0 i32.const 1 i32.sub local.tee 0 call 5 local.get 0 br_if 0 end end`}),
 		"loop": command("loop br 0 end"),
 		"recursion": command("i32.const 60 call 5", wasmtest.Func{Type: "i", Code: `
 			local.get 0 if local.get 0 i32.const 1 i32.sub local.tee 0 call 5 local.get 0 call 5 end`}),

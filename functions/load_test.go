@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tetratelabs/wazero"
@@ -37,22 +38,26 @@ func TestBadModulesAreRefusedWithAdvice(t *testing.T) {
 		wasm []byte
 		want []string
 	}{
-		"empty":            {nil, []string{"not a WebAssembly module", goBuild}},
-		"native":           {[]byte("\x7fELF\x02\x01\x01\x00"), []string{"not a WebAssembly module", goBuild}},
-		"component":        {[]byte("\x00asm\x0d\x00\x01\x00"), []string{"component", "--target wasm32-wasip1"}},
-		"truncated":        {commandGuest()[:100_000], []string{"damaged", "ends too early", goBuild}},
-		"too large":        {make([]byte, MaxModuleSize+1), []string{"over the limit of 64 MiB"}},
-		"huge count":       {[]byte(meter.Header + "\x01\x05\xff\xff\xff\xff\x0f"), []string{"damaged"}},
-		"browser":          {importing("gojs", "runtime.wasmExit", "i"), []string{"GOOS=js", goBuild}},
-		"missing import":   {importing("env", "frob", ""), []string{`"frob" from "env"`, "does not provide"}},
-		"newer ABI":        {importing("runner/v2", "input", "ii"), []string{"upgrade Runner"}},
-		"custom import":    {importing("extism:host/user", "query", "I:I"), []string{`custom host function "query"`}},
-		"mistyped import":  {importing(wasiModule, "fd_write", "I"), []string{"(i64) -> ()", "(i32, i32, i32, i32) -> (i32)"}},
-		"mistyped export":  {exporting(wasmtest.Func{Name: "_start", Type: "i"}), []string{"exports _start with the type (i32)"}},
-		"library":          {exporting(wasmtest.Func{Name: "add"}), []string{"nothing to run", goBuild}},
-		"SDK as a command": {exporting(wasmtest.Func{Name: "_start"}, wasmtest.Func{Name: abi.ExportRun, Type: "i:i", Code: "local.get 0"}), []string{"without -buildmode=c-shared"}},
-		"unknown opcode":   {command("0xfe 0x03 0").Bytes(), []string{"0xfe", "without threads"}},
-		"ill-typed":        {command("i32.add").Bytes(), []string{"damaged"}},
+		"empty":               {nil, []string{"not a WebAssembly module", goBuild}},
+		"native":              {[]byte("\x7fELF\x02\x01\x01\x00"), []string{"not a WebAssembly module", goBuild}},
+		"component":           {[]byte("\x00asm\x0d\x00\x01\x00"), []string{"component", "--target wasm32-wasip1"}},
+		"truncated":           {commandGuest()[:100_000], []string{"damaged", "ends too early", goBuild}},
+		"too large":           {make([]byte, MaxModuleSize+1), []string{"over the limit of 64 MiB"}},
+		"huge count":          {[]byte(meter.Header + "\x01\x05\xff\xff\xff\xff\x0f"), []string{"damaged"}},
+		"browser":             {importing("gojs", "runtime.wasmExit", "i"), []string{"GOOS=js", goBuild}},
+		"missing import":      {importing("env", "frob", ""), []string{`"frob" from "env"`, "does not provide"}},
+		"newer ABI":           {importing("runner/v2", "input", "ii"), []string{"upgrade Runner"}},
+		"custom import":       {importing("extism:host/user", "query", "I:I"), []string{`custom host function "query"`}},
+		"mistyped import":     {importing(wasiModule, "fd_write", "I"), []string{"(i64) -> ()", "(i32, i32, i32, i32) -> (i32)"}},
+		"mistyped export":     {exporting(wasmtest.Func{Name: "_start", Type: "i"}), []string{"exports _start with the type (i32)"}},
+		"library":             {exporting(wasmtest.Func{Name: "add"}), []string{"nothing to run", goBuild}},
+		"SDK as a command":    {exporting(wasmtest.Func{Name: "_start"}, wasmtest.Func{Name: abi.ExportRun, Type: "i:i", Code: "local.get 0"}), []string{"without -buildmode=c-shared"}},
+		"unknown opcode":      {command("0xfe 0x03 0").Bytes(), []string{"0xfe", "without threads"}},
+		"many globals":        {wasmtest.Module{Globals: slices.Repeat([]wasmtest.Global{{Type: "i", Init: "i32.const 0"}}, 100_001)}.Bytes(), []string{"limit of 100000 globals"}},
+		"many parameters":     {exporting(wasmtest.Func{Type: strings.Repeat("i", 1001)}), []string{"limit of 1000 values"}},
+		"many elements":       {wasmtest.Module{Funcs: []wasmtest.Func{{}}, Table: []uint32{1}, Elems: make([]uint32, 1<<20)}.Bytes(), []string{"limit of 1048576 table elements"}},
+		"large and ill-typed": {command(strings.Repeat("nop ", smallModule) + "i32.add").Bytes(), []string{"damaged", "i32.add"}},
+		"ill-typed":           {command("i32.add").Bytes(), []string{"damaged"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := engine.Load(t.Context(), c.wasm, Options{})

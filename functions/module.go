@@ -3,15 +3,15 @@ package functions
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/tetratelabs/wazero"
-	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/wasmrunner/wasm-runner/functions/internal/linear"
 	"github.com/wasmrunner/wasm-runner/functions/internal/meter"
+	"github.com/wasmrunner/wasm-runner/functions/internal/precompile"
 )
 
 // module is compiled code and its memory image, shared by every function with the
@@ -102,6 +102,8 @@ func (e *Engine) build(ctx context.Context, m *module, wasm []byte, options Opti
 	}
 	if err := e.compile(ctx, m, metered.Wasm); ctx.Err() != nil {
 		return ctx.Err()
+	} else if errors.Is(err, precompile.ErrFailed) {
+		return fmt.Errorf("%w; try a smaller module, or another level of optimisation", err)
 	} else if err != nil {
 		return invalidModule(err)
 	}
@@ -118,6 +120,9 @@ func (e *Engine) build(ctx context.Context, m *module, wasm []byte, options Opti
 	return err
 }
 
+// smallModule is the size up to which compiling takes about as long as starting a process.
+const smallModule = 32 << 10
+
 // compile goes through the disk cache, and around it if anything goes wrong.
 func (e *Engine) compile(ctx context.Context, m *module, wasm []byte) error {
 	if e.cache.Root == "" {
@@ -126,6 +131,14 @@ func (e *Engine) compile(ctx context.Context, m *module, wasm []byte) error {
 	entry, cacheErr := e.cache.Open(wasm)
 	if cacheErr == nil {
 		m.cache, cacheErr = wazero.NewCompilationCacheWithDir(string(entry))
+	}
+	if cacheErr == nil && len(wasm) > smallModule && entry.Empty() {
+		if err := precompile.Into(ctx, string(entry), wasm); err != nil {
+			entry.Remove()
+			return err
+		}
+		entry.Seal()
+		defer e.cache.Trim()
 	}
 	if cacheErr == nil {
 		cacheErr = m.compile(ctx, wasm)
@@ -148,10 +161,11 @@ func (e *Engine) compile(ctx context.Context, m *module, wasm []byte) error {
 	return nil
 }
 
+// compile stays on one goroutine, so that a panic in the compiler can be recovered.
 func (m *module) compile(ctx context.Context, wasm []byte) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = fmt.Errorf("the compiler failed: %v", r)
+			err = fmt.Errorf("%w: %v", precompile.ErrFailed, r)
 		}
 	}()
 	config := wazero.NewRuntimeConfig()
@@ -159,7 +173,7 @@ func (m *module) compile(ctx context.Context, wasm []byte) (err error) {
 		config = config.WithCompilationCache(m.cache)
 	}
 	m.runtime = wazero.NewRuntimeWithConfig(ctx, config)
-	m.compiled, err = m.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0)), wasm)
+	m.compiled, err = m.runtime.CompileModule(ctx, wasm)
 	return err
 }
 

@@ -63,6 +63,9 @@ func (e Entry) Seal() (added bool) {
 	return added
 }
 
+// Empty reports whether the entry holds no code.
+func (e Entry) Empty() bool { return len(e.files()) == 0 }
+
 // Remove deletes the entry, as far as it can.
 func (e Entry) Remove() { _ = os.RemoveAll(string(e)) }
 

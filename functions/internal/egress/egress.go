@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -30,6 +31,8 @@ const (
 	// A connection attempt outlives the request that began it, so that a later
 	// one can use it. This bounds it.
 	connectTimeout = 30 * time.Second
+	// maxAbandoned bounds how many of those a handler with short timeouts can pile up.
+	maxAbandoned = 64
 	// Enough for every job of a default worker to keep a connection to one host.
 	idlePerHost = 128
 )
@@ -47,6 +50,7 @@ type Client struct {
 	rules     rules
 	pool      *http.Transport
 	transport http.RoundTripper
+	abandoned atomic.Uint32 // requests that ended before their response
 }
 
 // New returns a Client for allowedHosts. If wrap is not nil, each request and
@@ -102,6 +106,9 @@ func (c *Client) Do(ctx context.Context, request abi.HTTPRequest) (abi.HTTPRespo
 	}
 	response, err := client.Do(outgoing)
 	if err != nil {
+		if ctx.Err() != nil && c.abandoned.Add(1)%maxAbandoned == 0 {
+			c.pool.CloseIdleConnections() // and the attempts that no request waits for
+		}
 		return abi.HTTPResponse{}, withoutURL(err)
 	}
 	defer func() { _ = response.Body.Close() }()

@@ -68,6 +68,7 @@ func (f *function) openLoop(start int) {
 		f.out = f.spend(f.out)
 	}
 	f.open(loop)
+	f.loops++
 	f.decided = true
 }
 
@@ -77,6 +78,9 @@ func (f *function) closeBlock() {
 	f.depth--
 	if block.priceAt == 0 {
 		return
+	}
+	if f.loops--; f.loops == 0 {
+		f.looped += f.pos + f.hidden - block.start
 	}
 	price := f.price(block.start)
 	copy(f.out[block.priceAt:], []byte{byte(price) | 0x80, byte(price>>7) | 0x80, byte(price >> 14)})

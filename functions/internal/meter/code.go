@@ -7,6 +7,10 @@ const (
 	maxAllLocals = 1 << 24
 )
 
+// callSize is what a call counts for, in bytes of code. A function of up to twice
+// that runs for no charge of its own.
+const callSize = unit / 8
+
 // function is the state of the rewrite of one function's code.
 type function struct {
 	*rewriter
@@ -14,27 +18,33 @@ type function struct {
 	out    asm
 	copied int // how much of the input is in out
 	locals int // its own; the next is the scratch local
-	hidden int // bytes that short fills and copies have moved, counted as code
+	hidden int // the work of calls, and of short fills and copies, counted as bytes of code
 
 	frames  []frame // the open blocks, the function's own first
 	depth   int     // how many blocks are open in the output
 	opening int32   // the price of a loop that comes before any call or branch
 	decided bool    // the first loop, call or branch has been seen
-	calls   bool
-	wrapped bool // the code sits in a block, and returning leaves that block
+	wrapped bool    // the code sits in a block, and returning leaves that block
+
+	loops        int // how many are open
+	looped       int // how much of pos + hidden is inside loops
+	calls        bool
+	callsOutside bool // of any loop
 }
 
 // meterFunction adds a charge to each way of running code again: the head of each
-// loop, and the entry of a function that calls others. A long function also pays
-// as it returns, since a deep stack of those takes long to unwind.
+// loop, and the entry of a function that does more outside its loops than its callers
+// have paid for. A long function also pays as it returns, since a deep stack of those
+// takes long to unwind.
 func (w *rewriter) meterFunction(section *reader) {
 	index := len(w.Imports) + int(w.codeList.n)
-	sig := w.funcs[index]
-	f := function{rewriter: w, reader: reader{data: section.bytes()}, out: w.scratch[:0], frames: []frame{{}}}
-	head := f.declareLocals(len(sig.Params))
-	f.copied, f.wrapped = f.pos, len(f.data) > unit
-	for len(f.frames) > 0 && f.err == nil {
-		f.instruction()
+	sig, code := w.funcs[index], section.bytes()
+	f, head := w.scan(sig, code, len(code) > unit)
+	if f.err == nil && !f.wrapped && f.calls && f.pos+f.hidden > 2*unit {
+		f, head = w.scan(sig, code, true)
+	}
+	if w.allLocals += uint64(f.locals); w.allLocals > maxAllLocals {
+		f.failf("the module has more than %d locals in all", maxAllLocals)
 	}
 	if err := f.reader.finish(); err != nil {
 		section.failf("in function %d, %w", index, err)
@@ -45,8 +55,9 @@ func (w *rewriter) meterFunction(section *reader) {
 
 	charge := w.spend(asm(nil).load(w.fuel).i32(f.price(0)))
 	var tail asm
+	paidByOthers := !f.callsOutside && f.pos+f.hidden-f.looped <= 2*callSize || f.wrapped && !f.calls
 	// Go wraps each function in a loop, whose charge serves for the entry too.
-	if f.calls && f.opening*2 < f.price(0) {
+	if !paidByOthers && f.opening*2 < f.price(0) {
 		head = head.op(charge...)
 	}
 	if f.wrapped {
@@ -57,6 +68,24 @@ func (w *rewriter) meterFunction(section *reader) {
 	w.codeList.items = w.codeList.items.op(head...).op(f.out...).op(tail...)
 }
 
+// scan rewrites a function's instructions, and returns them with its locals.
+func (w *rewriter) scan(sig Signature, code []byte, wrapped bool) (f *function, locals asm) {
+	f = &function{rewriter: w, reader: reader{data: code}, out: w.scratch[:0], frames: []frame{{}}, wrapped: wrapped}
+	locals = f.declareLocals(len(sig.Params))
+	f.copied = f.pos
+	for len(f.frames) > 0 && f.err == nil {
+		f.instruction()
+	}
+	return f, locals
+}
+
+// noteCall pays for a function so short that it has no charge of its own.
+func (f *function) noteCall() {
+	f.hidden += callSize
+	f.calls, f.decided = true, true
+	f.callsOutside = f.callsOutside || f.loops == 0
+}
+
 // declareLocals reads the function's locals, and returns them with the scratch one.
 func (f *function) declareLocals(params int) asm {
 	groups := f.count()
@@ -65,8 +94,8 @@ func (f *function) declareLocals(params int) asm {
 		total += uint64(f.u32())
 		f.valueType()
 	}
-	if f.allLocals += total; total > maxLocals || f.allLocals > maxAllLocals {
-		f.failf("there are too many locals")
+	if total > maxLocals {
+		f.failf("there are too many locals: the limit is %d", maxLocals)
 	}
 	f.locals = int(total)
 	return asm(nil).u32(groups+1).op(f.data[start:f.pos]...).op(1, typeI32)
@@ -113,11 +142,11 @@ func (f *function) instruction() {
 		}
 	case opCall:
 		f.index("function", len(f.funcs))
-		f.calls, f.decided = true, true
+		f.noteCall()
 	case opCallIndirect:
 		f.index("type", len(f.types))
 		f.index("table", len(f.tables))
-		f.calls, f.decided = true, true
+		f.noteCall()
 	case opSelectTyped:
 		f.valueTypes()
 	case opLocalGet, opLocalSet, opLocalTee:
@@ -127,8 +156,11 @@ func (f *function) instruction() {
 	case opTableGet, opTableSet:
 		f.index("table", len(f.tables))
 		f.restorable = f.restorable && op == opTableGet
-	case opMemorySize, opMemoryGrow:
+	case opMemorySize:
 		f.memory()
+	case opMemoryGrow:
+		f.memory()
+		f.hidden += shortMove // a trip through Go
 	case opRefFunc:
 		f.funcRef(start)
 	case opMisc:

@@ -22,6 +22,14 @@ const PageSize = 64 << 10
 // MaxTableEntries bounds the sum of a module's tables, which live outside its memory.
 const MaxTableEntries = 1 << 20
 
+// These cost the compiler, or each instance, far more memory than they take in a file.
+const (
+	maxValues   = 1000 // parameters, or results, of one type
+	maxTables   = 1000
+	maxGlobals  = 100_000
+	maxElements = MaxTableEntries // segments and their entries
+)
+
 // Signature is a function's type, as a byte for each value type.
 type Signature struct{ Params, Results string }
 
@@ -50,6 +58,7 @@ type Module struct {
 	tables   []table
 	globals  []global
 	memories int
+	elements int
 }
 
 type table struct {
@@ -162,6 +171,7 @@ func (m *Module) parseTable(r *reader) {
 	t := table{kind: r.valueType()}
 	t.min, t.max = r.limits(MaxTableEntries)
 	m.tables = append(m.tables, t)
+	r.atMost(maxTables, "tables", len(m.tables))
 }
 
 func (m *Module) parseMemory(r *reader) {
@@ -175,6 +185,7 @@ func (m *Module) parseMemory(r *reader) {
 func (m *Module) parseGlobal(r *reader) {
 	r.valueType()
 	m.globals = append(m.globals, global{mutable: r.byte() != 0, init: m.constant(r)})
+	r.atMost(maxGlobals, "globals", len(m.globals))
 }
 
 // constant reads a constant expression and returns its one instruction.
@@ -253,7 +264,10 @@ func (m *Module) parseElement(r *reader) {
 			r.fail(unsupported("kind of element", uint32(kind)))
 		}
 	}
-	for range r.count() {
+	count := r.count()
+	m.elements += 1 + int(count)
+	r.atMost(maxElements, "table elements", m.elements)
+	for ; count > 0 && r.err == nil; count-- {
 		if flags&expressions != 0 {
 			m.constant(r)
 		} else {

@@ -54,6 +54,7 @@ func (f *function) move(start int, instruction asm, helper uint32) {
 
 // chargeLength pays for the length on top of the stack, before the instruction.
 func (f *function) chargeLength(start int) {
+	f.hidden += shortMove // even a length of nothing takes time
 	f.flush(start)
 	f.out = f.out.tee(uint32(f.locals)).get(uint32(f.locals)).call(f.charge)
 }

@@ -96,6 +96,12 @@ func (r *reader) count() uint32 {
 	return n
 }
 
+func (r *reader) atMost(limit int, what string, n int) {
+	if n > limit {
+		r.failf("it is over the limit of %d %s", limit, what)
+	}
+}
+
 func (r *reader) bytes() []byte { return r.take(r.u32()) }
 
 // index reads an index and refuses one at or past limit. That is what keeps a
@@ -119,6 +125,7 @@ func (r *reader) valueType() byte {
 
 func (r *reader) valueTypes() string {
 	n := r.count()
+	r.atMost(maxValues, "values in one type", int(n))
 	types := make([]byte, n)
 	for i := range types {
 		types[i] = r.valueType()
