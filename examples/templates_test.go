@@ -25,24 +25,31 @@ func TestGoTemplate(t *testing.T) {
 
 func TestOtherTemplates(t *testing.T) {
 	t.Parallel()
-	for lang, missing := range map[string]string{"c": "No C compiler", "rust": "No Rust toolchain", "assemblyscript": "npm error"} {
+	for lang, missing := range advice {
 		t.Run(lang, func(t *testing.T) {
 			t.Parallel()
 			p := initProject(t, lang)
+			if lang == "assemblyscript" {
+				reusePackages(t, p)
+			}
 			if _, err := p.try(t, "", "build"); err != nil {
 				_, noShell := exec.LookPath("sh")
-				absent := noShell != nil || strings.Contains(err.Error(), missing) || strings.Contains(err.Error(), "npm was not found")
+				absent := noShell != nil || strings.Contains(err.Error(), missing) || strings.Contains(err.Error(), "npm error")
 				if absent && os.Getenv("CI") != "true" {
 					t.Skipf("needs the toolchain for %s: %v", lang, err)
 				}
 				t.Fatal(err)
 			}
-			testTemplate(t, p)
+			settings := read(t, filepath.Join(string(p), "runner.toml"))
+			if lang == "assemblyscript" { // too slow to build again, as dev would
+				settings = "[functions.hello]\nwasm = \"out/hello.wasm\"\n"
+			}
+			testTemplate(t, p, settings)
 		})
 	}
 }
 
-func testTemplate(t *testing.T, p project) {
+func testTemplate(t *testing.T, p project, settings string) {
 	posted := new(transcript)
 	api := serve(t, func(w http.ResponseWriter, r *http.Request, body string) {
 		fmt.Fprint(posted, r.Method, " ", r.Header.Get("Content-Type"), " ", body)
@@ -60,14 +67,18 @@ allowed_hosts = ["API"]
 wasm = "out/hello.wasm"
 env = { NOTIFY_URL = "http://API/" }
 `
-	p.configure(t, read(t, filepath.Join(string(p), "runner.toml"))+strings.ReplaceAll(variants, "API", api))
+	p.configure(t, settings+strings.ReplaceAll(variants, "API", api))
 	printed := p.dev(t)
 
 	const ada, greeting = `{"name":"Ada"}`, `{"greeting":"Hello, Ada!"}`
 	p.want(t, "invoke", "hello", ada, greeting)
 	p.want(t, "invoke", "hello", "\ufeff{\r\n \"name\" : \"Zoë \\\"Z\\\" \\\\\"\r\n}", `{"greeting":"Hello, Zoë \"Z\" \\!"}`)
 	p.want(t, "invoke", "hello", "", `{"greeting":"Hello, !"}`)
-	p.wantFailure(t, "invoke", "hello", `{"name":"Ad\`, "must look like")
+	p.want(t, "invoke", "hello", `{"id":7,"pet":{"name":"Rex"},"tags":["name",{"name":"x"}],"é":"}\"name\":","key":"name","name":"Ada"}`, greeting)
+	p.want(t, "invoke", "hello", `{"pet":{"name":"Rex"}}`, `{"greeting":"Hello, !"}`)
+	for _, malformed := range []string{`{"name":"Ad\`, `{"name":7}`, `{"id":7`, `"Ada"`} {
+		p.wantFailure(t, "invoke", "hello", malformed, "must look like")
+	}
 	printed.await(t, "made a greeting of 26 bytes")
 
 	p.wantFailure(t, "invoke", "denied", ada, "allowed_hosts")

@@ -1,6 +1,8 @@
 package functions
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
@@ -73,7 +75,16 @@ func TestPluginHTTP(t *testing.T) {
 	wantFailure(t, entry(t, "post", Options{}), server.URL, address, "allowed_hosts")
 }
 
-func TestAPluginBuiltWithExtismsOwnKit(t *testing.T) {
+// kitPlugin builds testdata/aspdk. That takes seconds, so the module is kept until
+// its source or its pinned packages change.
+func kitPlugin(t *testing.T) []byte {
+	hash := sha256.Sum256(append(must(os.ReadFile("testdata/aspdk/package.json")), must(os.ReadFile("testdata/aspdk/plugin.ts"))...))
+	kept := filepath.Join(cmp.Or(shared.config.CacheDir, t.TempDir()), fmt.Sprintf("aspdk-%x.wasm", hash[:8]))
+	if wasm, err := os.ReadFile(kept); err == nil {
+		if _, err := Inspect(wasm); err == nil {
+			return wasm
+		}
+	}
 	if _, err := exec.LookPath("npm"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("npm is not installed")
 	}
@@ -91,7 +102,13 @@ func TestAPluginBuiltWithExtismsOwnKit(t *testing.T) {
 			t.Fatalf("npm %s: %v\n%s", args[0], err, out)
 		}
 	}
-	f := loadShared(t, must(os.ReadFile(filepath.Join(dir, "plugin.wasm"))), Options{Env: map[string]string{"region": "the north"}})
+	wasm := must(os.ReadFile(filepath.Join(dir, "plugin.wasm")))
+	_ = os.WriteFile(kept, wasm, 0o600) // if not, the next run builds again
+	return wasm
+}
+
+func TestAPluginBuiltWithExtismsOwnKit(t *testing.T) {
+	f := loadShared(t, kitPlugin(t), Options{Env: map[string]string{"region": "the north"}})
 	wantOutput(t, f, "Ada", "Ada in the north, after nobody")
 	wantOutput(t, f, "Grace", "Grace in the north, after Ada")
 }

@@ -27,19 +27,40 @@ function notify(url: string, greeting: ArrayBuffer): void {
 }
 
 /**
- * Returns the payload's name, still escaped as JSON, or null if the payload has
- * another shape. It stands in for a JSON library.
+ * Returns the payload's name, still escaped as JSON: empty if it has none, and
+ * null if the payload has another shape. It stands in for a JSON library.
  */
-function findName(rest: string): string | null {
-  if (rest.trim() == "") return "";
-  const before = ["{", '"name"', ":", '"'];
-  for (let i = 0; i < before.length; i++) {
-    rest = rest.trimStart();
-    if (!rest.startsWith(before[i])) return null;
-    rest = rest.slice(before[i].length);
-  }
-  for (let end = 0; end < rest.length; end += rest.charAt(end) == "\\" ? 2 : 1) {
-    if (rest.charAt(end) == '"') return rest.slice(0, end);
+function findName(json: string): string | null {
+  const tokens = new Tokens(json);
+  let token = tokens.next();
+  if (token != "{") return json.trim() == "" ? "" : null;
+  for (let depth = 1; token != ""; ) {
+    const previous = token;
+    token = tokens.next();
+    if (token == "{") depth++;
+    if (token == "}" && --depth == 0) return "";
+    if (depth == 1 && token == ":" && previous == '"name"') {
+      const value = tokens.next();
+      return value.startsWith('"') ? value.slice(1, -1) : null;
+    }
   }
   return null;
+}
+
+class Tokens {
+  private at: i32 = 0;
+
+  constructor(private text: string) {}
+
+  /** Returns a whole string or one character, or nothing if the text ends first. */
+  next(): string {
+    const text = this.text;
+    while (this.at < text.length && text.charAt(this.at).trim() == "") this.at++;
+    const start = this.at;
+    if (text.charAt(this.at++) == '"') {
+      while (this.at < text.length && text.charAt(this.at) != '"') this.at += text.charAt(this.at) == "\\" ? 2 : 1;
+      this.at++;
+    }
+    return this.at > text.length ? "" : text.slice(start, this.at);
+  }
 }

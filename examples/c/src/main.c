@@ -4,23 +4,35 @@
 
 #include "runner.h"
 
-static const char space[] = " \t\r\n";
+static const char *skip_space(const char *at) { return at + strspn(at, " \t\r\n"); }
 
-// find_name adds the payload's name to out, still escaped as JSON, and reports
-// whether the payload has the expected shape. It stands in for a JSON library.
-static bool find_name(const char *at, runner_buffer *out) {
-  static const char *const before[] = {"{", "\"name\"", ":", "\""};
-  if (strncmp(at, "\xEF\xBB\xBF", 3) == 0) at += 3; // a byte-order mark
-  if (at[strspn(at, space)] == '\0') return true;
-  for (size_t i = 0; i < sizeof before / sizeof *before; i++) {
-    at += strspn(at, space);
-    if (strncmp(at, before[i], strlen(before[i])) != 0) return false;
-    at += strlen(before[i]);
+// token_end passes a whole string or one character. It gives NULL if the text ends first.
+static const char *token_end(const char *at) {
+  if (*at == '"') {
+    for (at++; *at && *at != '"';) at += at[0] == '\\' && at[1] ? 2 : 1;
   }
-  const char *end = at;
-  while (*end && *end != '"') end += end[0] == '\\' && end[1] ? 2 : 1;
-  runner_put(out, at, end - at);
-  return *end == '"';
+  return *at ? at + 1 : NULL;
+}
+
+// find_name adds the payload's name, if it has one, to out, still escaped as JSON.
+// It reports whether the payload has the expected shape, and stands in for a JSON library.
+static bool find_name(const char *at, runner_buffer *out) {
+  static const char key[] = "\"name\"";
+  if (strncmp(at, "\xEF\xBB\xBF", 3) == 0) at += 3; // a byte-order mark
+  at = skip_space(at);
+  if (*at != '{') return *at == '\0';
+  for (int depth = 0; token_end(at); at = skip_space(token_end(at))) {
+    if (*at == '{') depth++;
+    if (*at == '}' && --depth == 0) return true;
+    const char *next = skip_space(token_end(at));
+    if (depth == 1 && *next == ':' && strncmp(at, key, strlen(key)) == 0) {
+      const char *value = skip_space(next + 1), *end = token_end(value);
+      if (*value != '"' || !end) return false;
+      runner_put(out, value + 1, end - value - 2);
+      return true;
+    }
+  }
+  return false;
 }
 
 static void notify(const char *url, runner_buffer greeting) {

@@ -24,21 +24,42 @@ fn handle(payload: &[u8]) -> Result<Vec<u8>, Error> {
     Ok(greeting)
 }
 
-/// Returns the payload's name, still escaped as JSON. It stands in for a crate
-/// such as serde_json, so that the project builds with nothing to download.
+/// Returns the payload's name, still escaped as JSON, or an empty one if it has
+/// none. It stands in for a crate such as serde_json, so that the project builds
+/// with nothing to download.
 fn find_name(payload: &str) -> Option<&str> {
-    let payload = payload.trim_start_matches('\u{feff}'); // a byte-order mark
-    if payload.trim().is_empty() {
-        return Some("");
+    let mut rest = payload.trim_start_matches('\u{feff}').trim(); // a byte-order mark
+    if !rest.starts_with('{') {
+        return rest.is_empty().then_some("");
     }
-    let rest = ["{", "\"name\"", ":", "\""]
-        .iter()
-        .try_fold(payload, |rest, token| rest.trim_start().strip_prefix(token))?;
-    let mut escaped = false;
-    let end = rest.find(|c| {
-        let closes = c == '"' && !escaped;
-        escaped = c == '\\' && !escaped;
-        closes
-    })?;
-    Some(&rest[..end])
+    let mut depth = 0;
+    loop {
+        match take_token(&mut rest)? {
+            "{" => depth += 1,
+            "}" if depth == 1 => return Some(""),
+            "}" => depth -= 1,
+            "\"name\"" if depth == 1 && rest.starts_with(':') => {
+                take_token(&mut rest)?;
+                return take_token(&mut rest)?.strip_prefix('"')?.strip_suffix('"');
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Takes a whole string or one character, and the space after it.
+fn take_token<'a>(rest: &mut &'a str) -> Option<&'a str> {
+    let mut chars = rest.chars();
+    if chars.next()? == '"' {
+        loop {
+            match chars.next()? {
+                '"' => break,
+                '\\' => chars.next()?,
+                other => other,
+            };
+        }
+    }
+    let token = &rest[..rest.len() - chars.as_str().len()];
+    *rest = chars.as_str().trim_start();
+    Some(token)
 }
