@@ -55,7 +55,7 @@ func TestWrongUsageNamesTheCause(t *testing.T) {
 		"status --profile live":                "no runner.toml",
 		"status --config typo.toml":            `typo.toml:3: unknown key "concurency" in [worker]; did you mean "concurrency"?`,
 		"status --namespace a/b":               "not a valid namespace",
-		"status --redis http://x.invalid":      "invalid URL scheme",
+		"status --redis http://x.invalid":      "redis://",
 		"init x --lang cobol":                  `"cobol" is not one of`,
 		"run x.wasm --env NOVALUE":             "not NAME=VALUE",
 	} {

@@ -17,7 +17,7 @@ import (
 // newLogger logs to stderr in a format: "text", "json" or "auto".
 func (a *app) newLogger(format string, level slog.Level) *slog.Logger {
 	if format == "text" || format == "auto" && console.IsTerminal(a.Err) {
-		return slog.New(tint.NewHandler(a.Notes(), &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: true}))
+		return slog.New(tint.NewTextHandler(a.Notes(), &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: true}))
 	}
 	return slog.New(slog.NewJSONHandler(a.Notes(), &slog.HandlerOptions{Level: level}))
 }

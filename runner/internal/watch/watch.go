@@ -92,7 +92,7 @@ func (w *Watcher) Wait(ctx context.Context) ([]string, error) {
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case <-w.events.Errors: // lost events are made up for by the poll
+		case <-w.events.Errors: //nolint:errcheck // the poll makes up for lost events
 		case <-w.events.Events:
 			if !soon {
 				look.Reset(quietTime)

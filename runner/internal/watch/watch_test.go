@@ -123,8 +123,12 @@ func TestWaitReturnsAtAnEdit(t *testing.T) {
 	f.build()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	go f.write("pkg/main.go")
+	written := make(chan error, 1)
+	go func() { written <- os.WriteFile(f.path("pkg/main.go"), []byte("edited"), 0o600) }()
 	if names, err := f.Wait(ctx); err != nil || !slices.Equal(names, []string{"go"}) {
 		t.Errorf("got %q, %v", names, err)
+	}
+	if err := <-written; err != nil {
+		t.Error(err)
 	}
 }
