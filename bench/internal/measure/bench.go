@@ -28,7 +28,7 @@ type Measure struct {
 // Select returns the measures whose names match.
 func Select(pattern *regexp.Regexp) []Measure {
 	all := slices.Concat(
-		table("headline", "Throughput", drains(), enqueues(), features(), flows()),
+		table("headline", "Throughput", drains(), enqueues(), memory(), features(), flows()),
 		table("headline", "Latency", latencies(), lateness()),
 		table("headline", "HTTP", httpEnqueues(), pages()),
 		table("headline", "Sandbox", sandbox()),
@@ -59,11 +59,12 @@ type Bench struct {
 
 	table string
 	// tuned has each peer's best workers, once they have been needed.
-	tuned map[string]sizing
+	tuned map[tuning]sizing
 }
 
 // Run takes the measures in turn. One that fails leaves the others to run.
 func (b *Bench) Run(ctx context.Context, measures []Measure) (failed error) {
+	b.tuned = map[tuning]sizing{}
 	if err := b.describe(ctx); err != nil {
 		return err
 	}

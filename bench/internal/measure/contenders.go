@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log"
 	"runtime"
-	"slices"
-	"time"
 
 	"github.com/wasmrunner/wasm-runner/bench/internal/queue"
 	"github.com/wasmrunner/wasm-runner/bench/internal/report"
@@ -17,16 +14,12 @@ import (
 type contender struct {
 	name string
 	open func(context.Context, *rig.Rig, queue.Setup) (queue.Queue, error)
-	// sizings are the workers to try for a peer, the one that holds most jobs last.
-	sizings []sizing
 }
 
-type sizing struct{ processes, concurrency int }
-
 var (
-	runner = contender{name: report.Runner, open: queue.OpenRunner}
-	bullMQ = contender{"BullMQ", queue.OpenBullMQ, []sizing{{1, 16}, {1, 64}, {1, 256}, {1, 1024}, {2, 64}, {2, 512}}}
-	asynq  = contender{"asynq", queue.OpenAsynq, []sizing{{1, 8}, {1, 64}, {2, 32}, {4, 8}, {4, 128}}}
+	runner = contender{report.Runner, queue.OpenRunner}
+	bullMQ = contender{"BullMQ", queue.OpenBullMQ}
+	asynq  = contender{"asynq", queue.OpenAsynq}
 
 	everyone   = []contender{runner, bullMQ, asynq}
 	withBullMQ = []contender{runner, bullMQ}
@@ -37,9 +30,8 @@ var (
 type contest struct {
 	among []contender
 	setup queue.Setup
-	// waits is set when jobs mostly wait. A peer then gets its largest workers, and
-	// not those that were best for jobs that do not.
-	waits bool
+	// regime defaults to busy.
+	regime *regime
 }
 
 func of(functions ...string) queue.Setup { return queue.Setup{Functions: functions} }
@@ -51,7 +43,7 @@ func (b *Bench) compete(ctx context.Context, c contest, turn func(*trial) error)
 	}
 	return b.repeat(func() error {
 		for _, who := range c.among {
-			size, err := b.size(ctx, who, c.waits)
+			size, err := b.size(ctx, who, cmp.Or(c.regime, busy), c.setup.Address)
 			if err == nil {
 				c.setup.Processes, c.setup.Concurrency = size.processes, size.concurrency
 				err = b.try(ctx, who, c.setup, turn)
@@ -82,38 +74,4 @@ func (b *Bench) try(ctx context.Context, who contender, setup queue.Setup, turn 
 // tryRunner is try for a measure that has no peer, and makes its own rounds.
 func (b *Bench) tryRunner(ctx context.Context, setup queue.Setup, turn func(*trial, *queue.Runner) error) error {
 	return b.try(ctx, runner, setup, func(t *trial) error { return turn(t, t.runner()) })
-}
-
-// size returns a peer's best workers, which it finds by a drain with each.
-func (b *Bench) size(ctx context.Context, who contender, waits bool) (sizing, error) {
-	if len(who.sizings) == 0 {
-		return sizing{}, nil
-	}
-	if waits {
-		return who.sizings[len(who.sizings)-1], nil
-	}
-	if size, ok := b.tuned[who.name]; ok {
-		return size, nil
-	}
-	times := make([]time.Duration, len(who.sizings))
-	for i, size := range who.sizings {
-		setup := queue.Setup{Functions: []string{"echo"}, Processes: size.processes, Concurrency: size.concurrency}
-		err := b.try(ctx, who, setup, func(t *trial) error {
-			drained, err := t.warmDrain(ctx, load{jobs: 10_000})
-			if times[i] = drained.elapsed; err == nil {
-				log.Printf("  %s, %d x %d: %.0f/s", who.name, size.processes, size.concurrency, drained.rate())
-			}
-			return err
-		})
-		if err != nil {
-			return sizing{}, err
-		}
-	}
-	best := who.sizings[slices.Index(times, slices.Min(times))]
-	if b.tuned == nil {
-		b.tuned = map[string]sizing{}
-	}
-	b.tuned[who.name] = best
-	b.note("%s's best workers: %d, with a concurrency of %d.", who.name, best.processes, best.concurrency)
-	return best, nil
 }

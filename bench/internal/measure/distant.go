@@ -19,21 +19,19 @@ func distant() []Measure {
 				return err
 			}
 			defer proxy.Close()
-			return run(ctx, b, contest{among: everyone, setup: queue.Setup{Address: proxy.Addr().String(), Functions: []string{function}}, waits: true})
+			return run(ctx, b, contest{among: everyone, setup: queue.Setup{Address: proxy.Addr().String(), Functions: []string{function}}, regime: faraway})
 		}}
 	}
 	return []Measure{
 		behind("ping", "", ping),
 		behind("drain", "echo", func(ctx context.Context, b *Bench, c contest) error {
-			return b.drainRate(ctx, throughput("Drain, distant"), c, load{jobs: 4000})
+			return b.drainRate(ctx, throughput("Drain, distant"), c, load{jobs: 8000})
 		}),
 		behind("enqueue", "echo", func(ctx context.Context, b *Bench, c contest) error {
-			return b.enqueueAlone(ctx, c, 3000, queue.Single, func(t *trial, e enqueued) {
-				t.record(throughput("Single enqueues from 50 callers, distant"), e.rate)
-			})
+			return b.enqueueRate(ctx, throughput("Single enqueues from 50 callers, distant"), c, 5000, queue.Single)
 		}),
 		behind("latency", "stamp", func(ctx context.Context, b *Bench, c contest) error {
-			c.among, c.waits = withBullMQ, false
+			c.among, c.regime = withBullMQ, idle
 			return b.latency(ctx, c, "Enqueue to start, distant", 0)
 		}),
 	}

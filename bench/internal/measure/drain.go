@@ -49,7 +49,7 @@ func (t *trial) drain(ctx context.Context, l load) (drained, error) {
 		if _, err := t.Enqueue(ctx, backlog, queue.Bulk); err != nil {
 			return total, err
 		}
-		before, err := t.bench.Rig.Redis.Usage(ctx)
+		before, err := t.bench.Rig.Redis.CPU(ctx)
 		if err != nil {
 			return total, err
 		}
@@ -61,11 +61,11 @@ func (t *trial) drain(ctx context.Context, l load) (drained, error) {
 			return total, err
 		}
 		total.elapsed += time.Since(start)
-		after, err := t.bench.Rig.Redis.Usage(ctx)
+		after, err := t.bench.Rig.Redis.CPU(ctx)
 		if err != nil {
 			return total, err
 		}
-		total.redisCPU += after.CPU - before.CPU
+		total.redisCPU += after - before
 	}
 	return total, nil
 }

@@ -16,14 +16,14 @@ func overHTTP(name string, metric report.Metric, jobs int, pace queue.Pace, paus
 			if err != nil {
 				return err
 			}
-			var e enqueued
+			var perSecond float64
 			err = inTurn(
 				func() error { return t.run(ctx, t.jobs(1, 0)) },
 				func() error { return t.Pause(ctx, paused) },
-				func() (err error) { e, err = t.enqueue(ctx, api.Enqueue, jobs, pace); return err },
+				func() (err error) { perSecond, err = t.enqueue(ctx, api.Enqueue, jobs, pace); return err },
 				func() error { return t.Pause(ctx, false) },
 			)
-			return t.conclude(ctx, err, metric, e.rate)
+			return t.conclude(ctx, err, metric, perSecond)
 		})
 	}}
 }

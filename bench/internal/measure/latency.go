@@ -72,6 +72,6 @@ func (b *Bench) latency(ctx context.Context, c contest, name string, times float
 
 func latencies() []Measure {
 	return []Measure{{Name: "latency", run: func(ctx context.Context, b *Bench) error {
-		return b.latency(ctx, contest{among: everyone, setup: of("stamp")}, "Enqueue to start", 1)
+		return b.latency(ctx, contest{among: everyone, setup: of("stamp"), regime: idle}, "Enqueue to start", 1)
 	}}}
 }

@@ -13,7 +13,7 @@ import (
 // lateness leaves asynq out: it keeps due times in whole seconds, and its cron
 // runs in the producer.
 func lateness() []Measure {
-	c := contest{among: withBullMQ, setup: of("stamp")}
+	c := contest{among: withBullMQ, setup: of("stamp"), regime: idle}
 	measure := func(name, title string, take func(*trial, context.Context) ([]float64, error)) Measure {
 		return Measure{Name: name, run: func(ctx context.Context, b *Bench) error {
 			return b.compete(ctx, c, func(t *trial) error {

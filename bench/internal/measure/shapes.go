@@ -42,7 +42,8 @@ func backlogs() []Measure {
 		drainMeasure("backlog/100", likeOneFunction("Drain, backlogs of 100"), c, load{jobs: 5000, backlog: 100}),
 		drainMeasure("backlog/10000", likeOneFunction("Drain, backlogs of 10,000"), c, load{jobs: drainJobs, backlog: 10_000}),
 		{Name: "backlog/1000000", run: func(ctx context.Context, b *Bench) error {
-			return b.compete(ctx, c, func(t *trial) error { return t.drainMillion(ctx) })
+			// One round is long enough.
+			return b.try(ctx, runner, c.setup, func(t *trial) error { return t.drainMillion(ctx) })
 		}},
 	}
 }
@@ -98,6 +99,6 @@ func kinds() []Measure {
 		kind("limits", "under a rate and a concurrency never reached", func(s *scheduler.Settings) {
 			s.Concurrency, s.Rate = 1000, scheduler.Rate{Count: 1_000_000, Per: scheduler.Duration(time.Second)}
 		}, "echo"),
-		drainMeasure("work/sleep", throughput("Drain, jobs that sleep 10 ms"), contest{among: everyone, setup: of("sleep"), waits: true}, load{jobs: 10_000}),
+		drainMeasure("work/sleep", throughput("Drain, jobs that sleep 10 ms"), contest{among: everyone, setup: of("sleep"), regime: sleeping}, load{jobs: 10_000}),
 	}
 }

@@ -41,24 +41,27 @@ func (r *Redis) stop() {
 	r.process.Stop()
 }
 
-// Usage is what a Redis has consumed.
-type Usage struct {
-	CPU time.Duration
-	// Memory is in bytes, and leaves out the buffers of connections.
-	Memory float64
+// CPU returns the processor time that the server has used.
+func (r *Redis) CPU(ctx context.Context) (time.Duration, error) {
+	seconds, err := r.sum(ctx, "CPU", "used_cpu_user", "used_cpu_sys")
+	return time.Duration(seconds * float64(time.Second)), err
 }
 
-// Usage reads the server's own accounts.
-func (r *Redis) Usage(ctx context.Context) (Usage, error) {
-	info := r.InfoMap(ctx)
-	err := info.Err()
-	number := func(section, name string) (value float64) {
-		if err == nil {
-			value, err = strconv.ParseFloat(info.Item(section, name), 64)
-		}
-		return value
+// Memory returns the bytes in use. It first has the other clients reconnect, as
+// their buffers can outweigh the data.
+func (r *Redis) Memory(ctx context.Context) (float64, error) {
+	if err := r.ClientKillByFilter(ctx, "TYPE", "normal").Err(); err != nil {
+		return 0, err
 	}
-	seconds := number("CPU", "used_cpu_user") + number("CPU", "used_cpu_sys")
-	memory := number("Memory", "used_memory") - number("Memory", "mem_clients_normal")
-	return Usage{time.Duration(seconds * float64(time.Second)), memory}, err
+	return r.sum(ctx, "Memory", "used_memory")
+}
+
+func (r *Redis) sum(ctx context.Context, section string, fields ...string) (total float64, err error) {
+	info, err := r.InfoMap(ctx, section).Result()
+	for i := 0; err == nil && i < len(fields); i++ {
+		var value float64
+		value, err = strconv.ParseFloat(info[section][fields[i]], 64)
+		total += value
+	}
+	return total, err
 }
