@@ -127,13 +127,34 @@ func TestServerThatTellsNothing(t *testing.T) {
 func TestTLS(t *testing.T) {
 	t.Parallel()
 	cert, key := schedtest.Certificate(t)
-	other, _ := schedtest.Certificate(t)
+	files := "tls_ca=" + cert + "&tls_cert=" + cert + "&tls_key=" + key
+	secure := func(port string, more ...string) []string {
+		return append(more, "--tls-port", port, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-ca-cert-file", cert)
+	}
 	port := schedtest.FreePort(t)
-	schedtest.Redis(t, "--tls-port", port, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-ca-cert-file", cert)
-	base, own := "rediss://127.0.0.1:"+port+"?tls_ca=", "&tls_cert="+cert+"&tls_key="+key
-	at(t, base+cert+own).exercise()
-	openError(t, base+other+own, scheduler.ErrUnavailable, "certificate")
-	openError(t, base+cert, scheduler.ErrUnavailable, port)
+	schedtest.Redis(t, secure(port, "--requirepass", "hunter2")...)
+	base := "rediss://:hunter2@127.0.0.1:" + port + "?"
+	at(t, base+files).exercise()
+	other, _ := schedtest.Certificate(t)
+	openError(t, base+strings.Replace(files, cert, other, 1), scheduler.ErrUnavailable, "certificate")
+	openError(t, base+"tls_ca="+cert, scheduler.ErrUnavailable, port)
+
+	t.Run("sentinel", func(t *testing.T) {
+		config, own := filepath.Join(t.TempDir(), "sentinel.conf"), schedtest.FreePort(t)
+		if err := os.WriteFile(config, []byte("sentinel monitor main 127.0.0.1 "+port+" 1\nsentinel auth-pass main hunter2\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		schedtest.Configured(t, config, secure(own, "--requirepass", "own", "--tls-replication", "yes", "--sentinel")...)
+		base := "rediss+sentinel://:own@127.0.0.1:" + own + "/2?password=hunter2&" + files
+		at(t, base+"&master_name=main").exercise()
+		openError(t, base+"&master_name=mistyped", scheduler.ErrUnavailable, "mistyped", "knows no primary")
+	})
+	t.Run("cluster", func(t *testing.T) {
+		port := schedtest.FreePort(t)
+		node := schedtest.Redis(t, secure(port, "--cluster-enabled", "yes", "--cluster-port", schedtest.FreePort(t), "--tls-cluster", "yes")...)
+		schedtest.Do(t, node.Client(t, ""), "cluster", "addslotsrange", 0, 16383)
+		at(t, "rediss+cluster://127.0.0.1:"+port+"?"+files).exercise()
+	})
 }
 
 func TestUnixSocket(t *testing.T) {

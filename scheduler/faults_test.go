@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -180,14 +181,13 @@ func TestGivingUpSaysWhetherTheRequestMayHaveRun(t *testing.T) {
 func TestRequestThatArrivesLateRunsOnce(t *testing.T) {
 	u := newUnreliable(t, "?read_timeout=100ms")
 	u.far.add("warm", spec{})
-	connections := func() int { return len(strings.Split(u.raw.ClientList(u.ctx).Val(), "\n")) }
-	before, done := connections(), make(chan error, 1)
+	before, done := u.proxy.Connections(), make(chan error, 1)
 	u.proxy.Stall(func() {
 		go func() {
 			_, err := u.far.Enqueue(u.ctx, spec{Function: "f", Payload: []byte("late")})
 			done <- err
 		}()
-		schedtest.Eventually(t, "the client to give up on its connection", func() bool { return connections() > before })
+		schedtest.Eventually(t, "the client to give up on its connection", func() bool { return u.proxy.Connections() > before })
 	})
 	u.must(<-done)
 	equal(u.harness, "what ran", u.join().drain(), "warm late")
@@ -203,6 +203,24 @@ func TestConnectionsThatGoSilent(t *testing.T) {
 	u.must(err)
 	u.proxy.Silence()
 	equal(u.harness, "what ran", w.drain(), "a")
+}
+
+// Trying each of the pool's 16 in turn would outlast a lease, and a producer's patience.
+func TestWholePoolThatGoesSilent(t *testing.T) {
+	u := newUnreliable(t, "?read_timeout=1s")
+	var pings sync.WaitGroup
+	u.proxy.Stall(func() {
+		for range 16 {
+			pings.Go(func() { _ = u.far.Ping(u.ctx) })
+		}
+		schedtest.Eventually(t, "the pool to fill", func() bool { return u.proxy.Connections() >= 16 })
+	})
+	pings.Wait()
+	u.proxy.Silence()
+	ctx, cancel := context.WithTimeout(u.ctx, 10*time.Second)
+	defer cancel()
+	_, err := u.far.Enqueue(ctx, spec{Function: "f"})
+	u.must(err)
 }
 
 func TestScriptsThatAreFlushed(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"os"
 	"slices"
 	"time"
 
@@ -38,6 +39,9 @@ func (s *Scheduler) attempt(ctx context.Context, patience time.Duration, do func
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		if node != nil && errors.Is(err, os.ErrDeadlineExceeded) {
+			dropSilent(ctx, node)
+		}
 		if s.backend.cluster != nil && transient(err) {
 			s.backend.cluster.ReloadState(ctx)
 		}
@@ -46,6 +50,18 @@ func (s *Scheduler) attempt(ctx context.Context, patience time.Duration, do func
 		}
 		if !transient(err) || time.Since(start) >= patience {
 			return s.explain(err)
+		}
+	}
+}
+
+// dropSilent discards idle connections until one answers at once. Whatever silenced
+// one has usually silenced all, and each would otherwise cost a whole timeout.
+func dropSilent(ctx context.Context, node *redis.Client) {
+	for range node.PoolStats().IdleConns {
+		brief, cancel := context.WithTimeout(ctx, 10*time.Millisecond)
+		err := node.Ping(brief).Err()
+		if cancel(); err == nil {
+			return
 		}
 	}
 }
@@ -89,6 +105,8 @@ func (s *Scheduler) explain(err error) error {
 			"delete finished jobs, lower keep_bytes, or raise its maxmemory", s.Address())
 	case redis.HasErrorPrefix(err, "EXPIRED"):
 		return ErrLeaseLost
+	case errors.Is(err, redis.Nil):
+		return errorf(ErrUnavailable, "Sentinel at %s knows no primary by that master_name", s.Address())
 	case redis.IsAuthError(err):
 		return errorf(ErrUnavailable, "Redis at %s refused the user or password: %w", s.Address(), err)
 	}
@@ -173,7 +191,8 @@ func (s *Scheduler) eval(ctx context.Context, r *request) (*redis.Cmd, error) {
 		}
 		for start := time.Now(); time.Since(start) < replicasFor; {
 			var confirmed, wanted int64
-			if r.script.durable {
+			durable := r.script.durable && !r.hasty
+			if durable {
 				wanted = s.replicas.Load()
 			}
 			reply, confirmed = s.transmit(ctx, node, r, wanted)
@@ -181,7 +200,7 @@ func (s *Scheduler) eval(ctx context.Context, r *request) (*redis.Cmd, error) {
 				doubt = doubt || mayHaveRun(err)
 				return err
 			}
-			if !r.script.durable {
+			if !durable {
 				return nil
 			}
 			_, replicas := durableReply(reply)
@@ -277,7 +296,7 @@ func (s *Scheduler) fetch(ctx context.Context, key string, size int) (body []byt
 	var missing bool
 	err = s.attempt(ctx, readFor, func(node *redis.Client) error {
 		body, err = node.WithTimeout(transferTimeout(size)).Get(ctx, s.prefix+key).Bytes()
-		missing = errors.Is(err, redis.Nil)
+		missing = isNil(err)
 		return ignoreNil(err)
 	})
 	if err == nil && missing {

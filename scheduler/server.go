@@ -81,8 +81,11 @@ func unfit(info serverInfo, format string) string {
 	return ""
 }
 
+// isNil reports an empty reply. One that is wrapped is Sentinel's, to a name that it does not know.
+func isNil(err error) bool { return err == redis.Nil } //nolint:errorlint // as above
+
 func ignoreNil(err error) error {
-	if errors.Is(err, redis.Nil) {
+	if isNil(err) {
 		return nil
 	}
 	return err

@@ -2,12 +2,9 @@ package scheduler
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"sync/atomic"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // Session is a worker's standing in a namespace. One lease covers every job that
@@ -103,7 +100,7 @@ func (s *Session) AwaitWork(ctx context.Context) (bool, error) {
 	if err == nil {
 		err = node.BLPop(ctx, blockFor, lists...).Err()
 	}
-	if err == nil || errors.Is(err, redis.Nil) {
+	if err == nil || isNil(err) {
 		return err == nil, nil
 	}
 	if s.blocker.cluster != nil && transient(err) {

@@ -128,7 +128,7 @@ func backendFor(u *url.URL) (backend, error) {
 			return backend{}, err
 		}
 		o.MaxRetries, o.DialerRetries, o.Protocol, o.DisableIdentity, o.ContextTimeoutEnabled = noRetries, 1, protocol, true, true
-		applyDefaults(&o.DialTimeout, &o.ReadTimeout, &o.PoolSize)
+		applyDefaults(&o.DialTimeout, &o.ReadTimeout, &o.PoolSize, &o.PipelinePoolSize)
 		secure(o.TLSConfig)
 		return backend{single: redis.NewClient(o)}, nil
 	case "sentinel":
@@ -143,7 +143,7 @@ func backendFor(u *url.URL) (backend, error) {
 			return backend{}, fmt.Errorf("only the primary can be used; leave out route_by_latency, route_randomly and replica_only")
 		}
 		o.MaxRetries, o.DialerRetries, o.Protocol, o.DisableIdentity, o.ContextTimeoutEnabled = noRetries, 1, protocol, true, true
-		applyDefaults(&o.DialTimeout, &o.ReadTimeout, &o.PoolSize)
+		applyDefaults(&o.DialTimeout, &o.ReadTimeout, &o.PoolSize, &o.PipelinePoolSize)
 		secure(o.TLSConfig)
 		return backend{single: redis.NewFailoverClient(o)}, nil
 	default:
@@ -152,14 +152,15 @@ func backendFor(u *url.URL) (backend, error) {
 			return backend{}, err
 		}
 		o.MaxRetries, o.DialerRetries, o.Protocol, o.DisableIdentity, o.ContextTimeoutEnabled = noRetries, 1, protocol, true, true
-		applyDefaults(&o.DialTimeout, &o.ReadTimeout, &o.PoolSize)
+		applyDefaults(&o.DialTimeout, &o.ReadTimeout, &o.PoolSize, &o.PipelinePoolSize)
 		secure(o.TLSConfig)
 		return backend{cluster: redis.NewClusterClient(o)}, nil
 	}
 }
 
-func applyDefaults(dial, read *time.Duration, pool *int) {
+func applyDefaults(dial, read *time.Duration, pool, pipelinePool *int) {
 	*dial, *read, *pool = cmp.Or(*dial, dialTimeout), cmp.Or(*read, ioTimeout), cmp.Or(*pool, poolSize)
+	*pipelinePool = -1 // none, so that dropSilent reaches every connection
 }
 
 // takeTLS removes the parameters that name PEM files, which go-redis does not

@@ -124,6 +124,12 @@ func (p *Proxy) Cut() { p.each((*link).cut) }
 // firewall forgets it. New ones work.
 func (p *Proxy) Silence() { p.each(func(l *link) { l.silent.Store(true) }) }
 
+// Connections returns how many are open.
+func (p *Proxy) Connections() (n int) {
+	p.each(func(*link) { n++ })
+	return n
+}
+
 func (p *Proxy) each(do func(*link)) {
 	for l := range p.links.Range {
 		do(l.(*link))
