@@ -55,7 +55,6 @@ func (t *Transaction) Spawn(ctx context.Context, name string, specs []JobSpec) e
 		setCount(started - from)
 		if _, err := t.send(ctx, r); err != nil {
 			delete(t.used, name) // so that it cannot be awaited as if it were whole
-			t.unreplayed++
 			return err
 		}
 	}

@@ -33,6 +33,8 @@ type Claim struct {
 	lease *lease
 	blob  string
 	size  int
+	// stepped is set if an earlier attempt finished a step.
+	stepped bool
 	// plain is set while Redis has nothing of the job but its record.
 	plain atomic.Bool
 }
@@ -48,6 +50,7 @@ func (c *Claim) parse(id, record string, l *lease) {
 	c.Suspect, c.RunAt = atoi(h[fieldLost]) >= suspectAfter, h.runAt(id).Time
 	c.Trigger, c.Tick, c.Trace = h[fieldTrigger], fromMillis(atoi64(h[fieldTick])).Time, h[fieldTrace]
 	c.lease, c.blob, c.size = l, h[fieldBlob], len(record)
+	c.stepped = h[fieldStepped] != ""
 	if c.Retries = -1; h[fieldRetries] != "" {
 		c.Retries = atoi(h[fieldRetries])
 	}

@@ -133,7 +133,7 @@ func (s *Scheduler) ApplyAll(ctx context.Context, action Action, filter Filter, 
 			}
 			switch {
 			case dryRun:
-			case action == ActionRetry:
+			case action == ActionRetry && job.Parent == "":
 				afterwards = append(afterwards, job.ID)
 			default:
 				ids = append(ids, job.ID)
@@ -146,8 +146,8 @@ func (s *Scheduler) ApplyAll(ctx context.Context, action Action, filter Filter, 
 			break
 		}
 	}
-	// Retries go oldest first, so that jobs keep their order, and each is back
-	// before those that are to run after it.
+	// Children have been retried before their parents. The rest go oldest first, so that
+	// jobs keep their order, and each is back before those that are to run after it.
 	slices.Reverse(afterwards)
 	if err := do(afterwards); err != nil || tally.Changed == 0 {
 		return tally, err

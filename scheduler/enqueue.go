@@ -140,6 +140,8 @@ func (s *Scheduler) refusal(ctx context.Context, text string) error {
 		return jobNotFound(subject)
 	case "counter":
 		return notCounter(subject)
+	case "unmet":
+		return errorf(ErrConflict, "it was to run after job %s, which is gone and is not known to have succeeded; enqueue it anew", subject)
 	case "key":
 		return errorf(ErrConflict, "job %s has its key now; wait for that one to finish, or cancel it", subject)
 	case "cancelled":
@@ -199,8 +201,12 @@ func (r *request) addJob(spec *JobSpec, common *header) {
 
 // weight is about how much longer than a plain job this one takes Redis to make.
 func (s *JobSpec) weight() int {
-	if s.Key != "" || s.Lock != "" || s.Group != "" {
-		return 3 + 2*len(s.After)
+	weight := 1 + 3*len(s.After)
+	if s.Lock != "" && s.Group != "" {
+		return weight + 9 // the lock may have many lines to look through
 	}
-	return 1 + 2*len(s.After)
+	if s.Key != "" || s.Lock != "" || s.Group != "" {
+		return weight + 2
+	}
+	return weight
 }

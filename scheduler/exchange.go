@@ -16,7 +16,7 @@ const (
 	VerbRetry     Verb = "retry"     // after Delay, spending a retry
 	VerbDefer     Verb = "defer"     // after Delay, spending none
 	VerbInterrupt Verb = "interrupt" // it was stopped through no fault of its own
-	VerbRelease   Verb = "release"   // it never started, and goes back in its place
+	VerbRelease   Verb = "release"   // it never started, and goes back in its place after any Delay
 
 	// These come from [Transaction.Suspension].
 	verbSleep Verb = "sleep"
@@ -99,6 +99,11 @@ func (s *Session) Exchange(ctx context.Context, reports []*Report, costs []Cost,
 		if rest.full() {
 			break
 		}
+		if report.Verb == VerbSucceed && report.Transaction != nil {
+			if err := report.Transaction.seal(ctx); err != nil {
+				return Exchanged{}, err
+			}
+		}
 		ids = append(ids, report.Claim.ID)
 		rest.addReport(report)
 	}
@@ -135,7 +140,7 @@ func (r *request) addReport(report *Report) {
 		transaction = &Transaction{}
 	}
 	switch {
-	case verb == VerbRetry || verb == VerbDefer:
+	case verb == VerbRetry || verb == VerbDefer || verb == VerbRelease:
 		detail, output = itoa(millis(min(max(report.Delay, 0), MaxDelay))), nil
 	case verb != VerbSucceed:
 		output = nil

@@ -216,8 +216,13 @@ func (h *harness) join(queues ...string) worker {
 // die has the worker's lease end, and its jobs recovered.
 func (w worker) die() {
 	w.h.t.Helper()
-	w.h.must(w.h.raw.ZAdd(w.h.ctx, w.h.key("timers"), redis.Z{Member: "worker\t" + w.ID(), Score: 1}).Err())
+	w.expire()
 	w.h.sweep()
+}
+
+func (w worker) expire() {
+	w.h.t.Helper()
+	w.h.must(w.h.raw.ZAdd(w.h.ctx, w.h.key("timers"), redis.Z{Member: "worker\t" + w.ID() + "\tspared", Score: 1}).Err())
 }
 
 func want(jobs int) scheduler.Want {

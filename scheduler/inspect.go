@@ -97,6 +97,8 @@ func (s *Scheduler) reason(ctx context.Context, job *stored, lockHolder string) 
 	case strings.HasPrefix(job.hold, "a"):
 		ids := strings.FieldsFunc(job.hold[1:], func(r rune) bool { return r == ',' })
 		return "waiting for these jobs to succeed: " + strings.Join(ids, ", "), nil
+	case job.hold == "r":
+		return "waiting for its cancelled children to be put back", nil
 	case strings.HasPrefix(job.hold, "c"):
 		if i := atoi(job.hold[1:]) - 1; i < len(job.Children) {
 			batch := job.Children[i]

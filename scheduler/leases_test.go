@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/wasmrunner/wasm-runner/scheduler"
 )
 
@@ -94,5 +96,25 @@ func TestSessionEndsWhenRedisHasLostAnExchange(t *testing.T) {
 		h.refused(err, scheduler.ErrLeaseLost)
 		_, err = w.Exchange(h.ctx, nil, nil, want(1))
 		h.refused(err, scheduler.ErrLeaseLost)
+	})
+}
+
+func TestWorkerThatOutlivedAnOutageCanStillSignOff(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *harness) {
+		h.deploy("f", nil)
+		survivor, dead := h.join(), h.join()
+		kept, lost := h.add("kept", spec{}), h.add("lost", spec{})
+		survivor.take("kept")
+		dead.take("lost")
+		for _, w := range []worker{survivor, dead} {
+			h.must(h.raw.ZAdd(h.ctx, h.key("timers"), redis.Z{Member: "worker\t" + w.ID(), Score: 1}).Err())
+		}
+		h.sweep()
+		_, err := survivor.Renew(h.ctx)
+		h.refused(err, scheduler.ErrLeaseLost)
+		h.must(survivor.Leave(h.ctx))
+		h.becomes(lost, scheduler.Ready)
+		equal(h, "the survivor's attempt", h.job(kept).History[0].Outcome, scheduler.OutcomeInterrupted)
+		equal(h, "the other's", h.job(lost).History[0].Outcome, scheduler.OutcomeLost)
 	})
 }

@@ -51,7 +51,7 @@ func (h *harness) floods(n int, payload []byte, moved func(int)) {
 
 	w := h.join()
 	equal(h, "the jobs claimed", len(w.claim(n)), n)
-	h.must(h.raw.ZAdd(h.ctx, h.key("timers"), redis.Z{Member: "worker\t" + w.ID(), Score: 1}).Err())
+	w.expire()
 	empty(scheduler.Running)
 
 	w = h.join()

@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -129,5 +130,17 @@ func TestDebounceReplacesUntilTheJobStarts(t *testing.T) {
 		equal(h, "whether a started job was replaced", next == id, false)
 		w.succeed(claim)
 		equal(h, "the id once the first has finished", h.add("later", spec{Key: "k", Debounce: time.Hour}), next)
+	})
+}
+
+func TestPauseFreesEveryLockThatWasOnOffer(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *harness) {
+		for _, name := range []string{"f", "g"} {
+			h.deploy(name, nil)
+			h.addMany(400, func(i int) spec { return spec{Function: name, Lock: strconv.Itoa(i)} })
+		}
+		equal(h, "the jobs waiting", h.count(scheduler.Waiting), 400)
+		h.must(h.PauseFunction(h.ctx, "f", true))
+		h.until("none to wait", func() bool { return h.count(scheduler.Waiting) == 0 })
 	})
 }

@@ -29,7 +29,8 @@ type modelJob struct {
 	attempts  int
 	ownsKey   bool
 	needs     []*modelJob
-	cancelled bool // while it runs
+	unmet     []string // of After, when it ended
+	cancelled bool     // while it runs
 }
 
 func (m *model) count(test func(*modelJob) bool) (n int) {
@@ -73,13 +74,13 @@ func (m *model) launch(job *modelJob) {
 		}
 		job.ownsKey = true
 	}
-	for _, id := range job.After {
-		if other := m.find(id); other != nil && other.final == "" {
+	for _, id := range job.unmet {
+		if other := m.find(id); other.final != scheduler.Succeeded {
 			job.needs = append(job.needs, other)
-		} else if other != nil && other.final != scheduler.Succeeded {
-			m.finish(job, scheduler.Failed)
-			return
 		}
+	}
+	if slices.ContainsFunc(job.needs, func(other *modelJob) bool { return other.final != "" }) {
+		m.finish(job, scheduler.Failed)
 	}
 }
 
@@ -90,6 +91,10 @@ func (m *model) unlock(job *modelJob) {
 }
 
 func (m *model) finish(job *modelJob, state scheduler.State) {
+	job.unmet = nil
+	for _, other := range job.needs {
+		job.unmet = append(job.unmet, other.id)
+	}
 	job.final, job.running, job.cancelled, job.needs = state, false, false, nil
 	job.ownsKey = job.ownsKey && job.KeyWindow > 0
 	m.unlock(job)

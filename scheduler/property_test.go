@@ -50,7 +50,9 @@ var (
 	workerQueues  = [2][]string{nil, {"high", "default"}}
 )
 
-func pick[T any](r *rapid.T, name string, choices ...T) T { return rapid.SampledFrom(choices).Draw(r, name) }
+func pick[T any](r *rapid.T, name string, choices ...T) T {
+	return rapid.SampledFrom(choices).Draw(r, name)
+}
 
 func newMachine(r *rapid.T, h *harness) *machine {
 	m := &machine{harness: h, model: model{functions: map[string]*modelFunction{}, locks: map[string]*modelJob{}}}
@@ -141,7 +143,7 @@ func (m *machine) enqueue(r *rapid.T) {
 	default:
 		m.must(err)
 		equal(m.harness, "whether it is a duplicate", made.Duplicate, false)
-		job := &modelJob{spec: s, id: made.ID, priority: m.functions[s.Function].Priority, delayed: s.Delay+s.Debounce == time.Hour}
+		job := &modelJob{spec: s, unmet: s.After, id: made.ID, priority: m.functions[s.Function].Priority, delayed: s.Delay+s.Debounce == time.Hour}
 		if s.Priority != nil {
 			job.priority = *s.Priority
 		}
@@ -198,6 +200,9 @@ func (m *machine) report(r *rapid.T) {
 	case report.Verb == scheduler.VerbRelease:
 		job.attempts--
 		m.spend(job, -1)
+		if job.attempts == 0 {
+			m.unlock(job)
+		}
 	}
 }
 
@@ -228,7 +233,8 @@ func (m *machine) control(r *rapid.T) {
 	applied, err := m.Apply(m.ctx, action, job.id)
 	m.must(err)
 	owner := m.keyOwner(job.Function, job.Key)
-	retriable := (job.final == scheduler.Failed || job.final == scheduler.Cancelled) && (owner == nil || owner.final != "")
+	retriable := (job.final == scheduler.Failed || job.final == scheduler.Cancelled) && (owner == nil || owner.final != "") &&
+		!slices.ContainsFunc(job.unmet, func(id string) bool { return m.find(id) == nil })
 	if action == scheduler.ActionCancel && job.final != "" || action == scheduler.ActionRetry && !retriable {
 		m.refused(applied[0].Err, scheduler.ErrConflict)
 		return

@@ -27,6 +27,9 @@ const (
 	fieldLost
 	_ // strikes
 	fieldOutput
+	fieldStepped
+	_ // extra
+	_ // unmet
 	fieldDebounce
 	fieldWatcher
 	fieldCount

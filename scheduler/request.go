@@ -13,6 +13,8 @@ type request struct {
 	sender *sender
 	// draining requests store their blobs even when memory is full.
 	draining bool
+	// hasty requests do not wait for replicas, though their script is durable.
+	hasty bool
 
 	weight, bytes, blobBytes int
 }

@@ -60,8 +60,10 @@ func (t *Transaction) reach(ctx context.Context, name string, kind StepKind) (st
 		return step, false, errorf(ErrTooLarge, "a job can have %d steps; go on in a follow-up job", MaxSteps)
 	}
 	if t.used[name] = true; done {
+		t.outer = t.outer.without(t.unreached[name])
+		delete(t.unreached, name)
+		t.dropReplayed()
 		t.outer = effects{}
-		t.unreplayed--
 	}
 	return step, done, nil
 }
@@ -71,7 +73,7 @@ func (t *Transaction) loadSteps(ctx context.Context) error {
 		return nil
 	}
 	var fields map[string]string
-	if s := t.scheduler; t.claim.Attempt > 1 {
+	if s := t.scheduler; t.claim.stepped {
 		var reply *redis.MapStringStringCmd
 		if err := s.read(ctx, func(pipe redis.Pipeliner) { reply = pipe.HGetAll(ctx, s.key("steps", t.claim.ID)) }); err != nil {
 			return err
@@ -79,7 +81,12 @@ func (t *Transaction) loadSteps(ctx context.Context) error {
 		fields = reply.Val()
 	}
 	t.steps, t.used = parseSteps(fields), map[string]bool{}
-	t.unreplayed = len(t.steps)
+	t.unreached = map[string]marks{}
+	for field, text := range fields {
+		if name, ok := strings.CutPrefix(field, "marks:"); ok {
+			t.unreached[name] = parseMarks(text)
+		}
+	}
 	return nil
 }
 
@@ -87,30 +94,19 @@ func (t *Transaction) loadSteps(ctx context.Context) error {
 func (t *Transaction) commit(ctx context.Context, name string, kind StepKind, value []byte) (storedStep, error) {
 	inner := t.inner
 	t.inner, t.open = effects{}, ""
-	// While a finished step lies ahead, what was done outside steps may have
-	// committed with it already, so it stays pending.
+	t.dropReplayed()
 	var committing effects
-	if t.unreplayed == 0 {
-		committing.absorb(&t.outer)
-	}
+	committing.absorb(&t.outer)
 	committing.absorb(&inner)
 
-	r := t.newCommit(string(kind), name)
+	r := t.newCommit(string(kind), name, t.outer.marks().String())
 	r.addBytes(value)
 	r.addEffects(len(t.steps), t.store.name, &committing)
 	reply, err := t.send(ctx, r)
 	if err != nil {
 		return storedStep{}, err
 	}
-	if t.unreplayed == 0 {
-		t.outer = effects{}
-	}
-	for key, later := range inner.writes {
-		if earlier, pending := t.outer.writes[key]; pending && (earlier.op != opAdd || later.op != opAdd) {
-			both, _ := earlier.then(key, later)
-			t.outer.set(key, both) // so that it cannot undo the step
-		}
-	}
+	t.outer = effects{}
 	t.steps[name] = parseStep(name, reply)
 	return t.steps[name], nil
 }

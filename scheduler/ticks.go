@@ -78,6 +78,7 @@ func (s *Scheduler) fireDue(ctx context.Context, swept sweep) ([]Fired, error) {
 		return nil, err
 	}
 	r := newRequest(fireScript)
+	r.hasty = true // a tick that a failover undoes is due again, so it cannot be lost
 	setCount := r.reserve()
 	var names []string
 	var plans []tickPlan

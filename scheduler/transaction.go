@@ -24,9 +24,9 @@ type Transaction struct {
 	open         string
 	deployed     map[string]bool // functions that were there when asked
 
-	steps      map[string]storedStep // nil until one is used
-	used       map[string]bool
-	unreplayed int // steps of earlier attempts that this one has yet to reach
+	steps     map[string]storedStep // nil until one is used
+	used      map[string]bool
+	unreached map[string]marks // of the steps of earlier attempts that this one has yet to reach
 
 	suspension *Report
 	// broken is set once it is not known what Redis has of this attempt.
@@ -55,6 +55,18 @@ func (t *Transaction) Suspension() (Report, bool) {
 		return Report{}, false
 	}
 	return *t.suspension, true
+}
+
+// seal readies the transaction to commit with a report of success.
+func (t *Transaction) seal(ctx context.Context) error {
+	if t.outer.empty() {
+		return nil
+	}
+	if err := t.loadSteps(ctx); err != nil {
+		return err
+	}
+	t.dropReplayed()
+	return nil
 }
 
 func (t *Transaction) current() *effects {

@@ -292,3 +292,108 @@ func TestAfter(t *testing.T) {
 		}
 	})
 }
+
+func TestFollowUpMayTakeItsOwnJobsKey(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *harness) {
+		h.deploy("f", nil)
+		w := h.join()
+		for _, debounce := range []time.Duration{0, time.Millisecond} {
+			id := h.add("poll", spec{Key: "k"})
+			r := w.start("poll")
+			h.must(errors.Join(r.Enqueue(h.ctx, spec{Function: "f", Payload: []byte("again"), Key: "k", Debounce: debounce}), r.end(scheduler.VerbSucceed)))
+			h.until("the follow-up", func() bool { return h.count(scheduler.Ready) == 1 })
+			equal(h, "what runs", w.drain(), "again")
+			equal(h, "the first job's output", string(h.job(id).Payload), "poll")
+		}
+	})
+}
+
+func TestEffectsOutsideStepsCommitOnceWhenAStepIsPassedBy(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *harness) {
+		h.deploy("f", nil)
+		h.deploy("mail", func(s *settings) { s.Queue = "unserved" })
+		w := h.join("default")
+		outside := func(r run, key string) {
+			h.must(errors.Join(r.Add(key, 1), r.Enqueue(h.ctx, spec{Function: "mail", Payload: []byte(key)})))
+		}
+		first := func(label string) {
+			h.add(label, spec{})
+			r := w.start(label)
+			outside(r, label)
+			r.step("old", func() string { return "" })
+			h.must(r.end(scheduler.VerbRetry))
+		}
+
+		first("a") // then a run with no step at all
+		r := w.start("a")
+		outside(r, "a")
+		h.must(r.end(scheduler.VerbSucceed))
+
+		first("b") // then runs with another step, and more before and after it
+		for _, verb := range []scheduler.Verb{scheduler.VerbRetry, scheduler.VerbSucceed} {
+			r = w.start("b")
+			outside(r, "b")
+			outside(r, "c")
+			r.step("new", func() string { return "" })
+			outside(r, "b")
+			h.must(r.end(verb))
+		}
+		equal(h, "the store", h.stored(), "a=1 b=2 c=1")
+		equal(h, "the follow-ups", h.join().drain(), "a b c b")
+	})
+}
+
+func TestRetryOfACancelledParentBringsItsChildrenBack(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *harness) {
+		h.deploy("f", nil)
+		h.deploy("child", func(s *settings) { s.Priority = -1 })
+		parent := h.add("parent", spec{})
+		w := h.join()
+		r := w.start("parent")
+		h.must(r.Spawn(h.ctx, "all", children(3)))
+		r.suspend(r.Await(h.ctx, "all"))
+		w.succeed(w.take("0"))
+		h.do(scheduler.ActionCancel, parent)
+		h.do(scheduler.ActionRetry, parent)
+		r = w.start("parent")
+		h.must(r.Spawn(h.ctx, "all", children(3)))
+		r.suspend(r.Await(h.ctx, "all"))
+		equal(h, "what runs", w.drain(), "1 2 parent")
+	})
+}
+
+func TestStepsAndHistoryCountTowardsKeepBytes(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *harness) {
+		h.deploy("f", func(s *settings) { s.KeepBytes = 250_000 })
+		w := h.join()
+		for range 4 {
+			h.add("job", spec{})
+			r := w.start("job")
+			r.step("large", func() string { return strings.Repeat("x", 60_000) })
+			h.must(w.report(scheduler.Report{Claim: r.claim, Verb: scheduler.VerbRetry, Logs: make([]byte, 60_000)}))
+			w.drain()
+		}
+		equal(h, "the jobs kept", h.count(scheduler.Succeeded), 2)
+	})
+}
+
+func TestWatchedChildEntersRetentionOnce(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *harness) {
+		h.deploy("f", nil)
+		h.deploy("child", func(s *settings) { s.KeepMax = 1 })
+		parent := h.add("parent", spec{})
+		w := h.join()
+		r := w.start("parent")
+		h.must(errors.Join(r.Spawn(h.ctx, "all", children(2)), r.end(scheduler.VerbSucceed)))
+		h.sweep()
+		watched := w.take("0")
+		h.must(h.raw.HSet(h.ctx, h.key("watchers"), watched.ID, fmt.Sprintf("client=%d ", time.Now().Add(time.Hour).UnixMilli())).Err())
+		w.succeed(watched)
+		other := w.take("1")
+		w.succeed(other)
+		h.do(scheduler.ActionDelete, other.ID)
+		h.do(scheduler.ActionDelete, parent)
+		h.is(watched.ID, scheduler.Succeeded)
+		equal(h, "the jobs under retention, which has let it go", h.raw.ZCard(h.ctx, h.key("kept:child")).Val(), 0)
+	})
+}

@@ -39,12 +39,7 @@ function edits.activate(name, policy, description)
   if old.queue ~= fn.queue then unseatFunction(old) end
   stir(fn)
   if fn.groupConcurrency or fn.groupRate then reviewLocks(fn) end
-  if call('EXISTS', 'parked:' .. name) == 0 then return end
-  if call('RENAMENX', 'parked:' .. name, PREFIX .. 'unparking:' .. name) == 0 then
-    call('SUNIONSTORE', 'unparking:' .. name, PREFIX .. 'unparking:' .. name, PREFIX .. 'parked:' .. name)
-    call('UNLINK', 'parked:' .. name)
-  end
-  timer(now, 'unpark', name)
+  if call('EXISTS', 'parked:' .. name) == 1 then timer(now, 'parked', name) end
 end
 
 --- Sets or clears paused or deleting.
@@ -60,8 +55,8 @@ function edits.remove(name)
   unseatFunction(functionOf(name))
   loaded[name] = false
   for _, key in ipairs({ 'policies', 'functions', 'counts' }) do put('HDEL', key, name) end
-  for _, key in ipairs({ 'keys:', 'rate:', 'parked:', 'unparking:', 'contested:' }) do call('UNLINK', key .. name) end
-  put('ZREM', 'timers', 'retention\t' .. name, 'contested\t' .. name .. '\t0')
+  for _, key in ipairs({ 'keys:', 'rate:', 'parked:', 'contested:' }) do call('UNLINK', key .. name) end
+  put('ZREM', 'timers', 'retention\t' .. name, 'contested\t' .. name)
 end
 
 ---@param tick string the next one; "same" to leave it, or empty for none

@@ -1,6 +1,6 @@
 -- Commits one step of a running job with its effects, or adds children to a batch.
 --
--- Arguments: the job; its lease; then either a step's kind, name and value, and
+-- Arguments: the job; its lease; then either a step's kind, name, marks and value, and
 -- effects; or "children", a batch, the offset of these in it, and requests.
 -- Reply: "ok" and the step as stored, or a refusal.
 --
@@ -35,6 +35,7 @@ end
 ---@return string|{err: string}
 local function addStep(id, kind)
   local name = take()
+  local marks = take()
   local value = take()
   local effects = takeEffects()
   if blobMissing then return blobMissing end
@@ -53,9 +54,12 @@ local function addStep(id, kind)
     detail = batch .. '\t' .. value
   end
   local number = call('HINCRBY', steps, 'commits', '1')
-  if number == 1 then saveJob(loadJob(id)) end
   local step = kind .. '\t' .. NOW .. '\t' .. int(number) .. '\t' .. detail
   put('HSET', steps, 'step:' .. name, step)
+  if marks ~= '' then put('HSET', steps, 'marks:' .. name, marks) end
+  local job = loadJob(id)
+  job.stepped, job.extra = '1', int((job.extra or 0) + #name + #marks + #value + #step)
+  saveJob(job)
   return 'ok ' .. step
 end
 

@@ -20,7 +20,7 @@
 ---@param outcome string
 ---@param runAt number?
 local function archiveReport(job, report, outcome, runAt)
-  if runAt then job.runAt = int(runAt) end
+  if runAt then job.runAt, job.lost, job.strikes = int(runAt), nil, nil end
   archive(job, NOW .. '\t\t' .. outcome .. '\t' .. report.lease .. '\n' .. report.body)
 end
 
@@ -31,7 +31,6 @@ local verbs = {}
 function verbs.plain(job, report) finish(job, 'succeeded', 'succeeded\t' .. report.lease .. '\n', report.body) end
 
 function verbs.succeed(job, report)
-  applyEffects(report.effects)
   if report.detail ~= '' then
     job.output = report.detail
     call('PERSIST', 'blob:' .. job.output)
@@ -42,6 +41,7 @@ function verbs.succeed(job, report)
     visitChildren(job.id, 'k')
   end
   verbs.plain(job, report)
+  applyEffects(report.effects)
 end
 
 function verbs.fail(job, report) finish(job, 'failed', 'failed\t' .. report.lease .. '\n', report.body) end
@@ -82,6 +82,11 @@ function verbs.release(job, report)
     stir(fn)
   end
   if fn.groupRate and job.group then refundRate('rate:' .. fn.name .. ':' .. job.group, claimed) end
+  if job.lock and not job.attempts then dropLock(job) end
+  if report.detail ~= '0' then
+    job.runAt = int(now + report.detail)
+    saveJob(job)
+  end
   admit(job)
 end
 

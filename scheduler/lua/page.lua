@@ -33,17 +33,24 @@ local function scanIndex(key)
   consider(call('ZREVRANGEBYLEX', key, '(' .. below, '(' .. format('%016d', above), 'LIMIT', '0', int(limit)))
 end
 
---- A ready set is in order of id only within each band.
+--- A ready set is in order of id only within each band. Those with the newest
+--- jobs go first, after which the rest have little to add.
 ---@param key string
 local function scanBands(key)
+  local bands, latest = {}, sub(below, 1, 13) + 0
   local _, score = first(key)
   while score do
-    local band = bandOf(score)
-    local top = int(band + min(BAND - 1, sub(below, 1, 13) + 0))
-    local most = limit + call('ZCOUNT', key, top, top)
-    consider(call('ZREVRANGEBYSCORE', key, top, int(band + floor(above / 1000)), 'LIMIT', '0', int(most)))
+    local band = bandOf(score + 0)
+    local top = call('ZREVRANGEBYSCORE', key, int(band + min(BAND - 1, latest)), int(band), 'WITHSCORES', 'LIMIT', '0', '1')[2]
+    if top then bands[#bands + 1] = { band = band, newest = top - band } end
     score = call('ZRANGEBYSCORE', key, int(band + BAND), '+inf', 'WITHSCORES', 'LIMIT', '0', '1')[2]
-    score = score and score + 0
+  end
+  table.sort(bands, function(a, b) return a.newest > b.newest end)
+  for _, each in ipairs(bands) do
+    local earliest, top = floor(above / 1000), int(each.band + each.newest)
+    if each.newest < earliest then return end
+    local most = limit + (each.newest == latest and call('ZCOUNT', key, top, top) or 0)
+    consider(call('ZREVRANGEBYSCORE', key, top, int(each.band + earliest), 'LIMIT', '0', int(most)))
   end
 end
 

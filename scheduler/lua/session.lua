@@ -21,7 +21,7 @@ elseif verb == 'join' then
   if not exchanges then put('HSET', 'sessions', worker, '0 0') end
   put('HSET', 'workers', worker, description)
   timer(now + lease, 'worker', worker)
-elseif exchanges and exchanges >= made then
+elseif exchanges and exchanges >= made and call('ZSCORE', 'timers', 'worker\t' .. worker) then
   put('ZADD', 'timers', int(now + lease), 'worker\t' .. worker)
 else
   return redis.error_reply('EXPIRED the session has ended')

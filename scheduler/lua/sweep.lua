@@ -9,7 +9,15 @@
 ---@type table<string, fun(...: string)>
 local chores = {}
 
-function chores.worker(worker) endSession(worker, 'lost') end
+---@type number how long ago the chore that is running fell due
+local overdue
+
+--- If nobody swept for a while, Redis may have been away. A worker that is alive
+--- then gets a moment to sign off, so that its jobs are not blamed for a death.
+function chores.worker(worker, spared)
+  if spared or overdue < 1000 then return endSession(worker, 'lost') end
+  timer(now + 2000, 'worker', worker, 'spared')
+end
 
 -- A job that has lost two workers is run alone from then on, so that a further
 -- loss is its own doing. Three of those fail it.
@@ -81,22 +89,32 @@ function chores.seat(name, group)
   if fn then stir(fn, group) end
 end
 
---- Gives groups that were at a limit another look, after a deploy.
-function chores.unpark(name)
-  local fn = functionOf(name)
-  local groups = call('SPOP', 'unparking:' .. name, '200')
-  for _, group in ipairs(groups) do chores.seat(name, group) end
-  if fn and #groups == 200 then timer(now, 'unpark', name) end
+--- Makes a chore that empties <kind>:<function> in chunks. The set is first moved
+--- aside, as visiting a member may put it back.
+---@param kind string
+---@param visit fun(name: string, member: string)
+local function passOver(kind, visit)
+  chores[kind] = function(name, begun)
+    local set, aside = kind .. ':' .. name, kind .. '-aside:' .. name
+    if not begun then
+      if call('EXISTS', set) == 0 then return end
+      if call('RENAMENX', set, PREFIX .. aside) == 0 then return timer(now + 10, kind, name) end
+    end
+    repeat
+      local member = call('SPOP', aside)
+      if not member then return end
+      visit(name, member)
+    until tired()
+    timer(now, kind, name, 'begun')
+  end
 end
 
-function chores.contested(name, cursor)
-  local scan = call('SSCAN', 'contested:' .. name, cursor, 'COUNT', '100')
-  for _, lock in ipairs(scan[2]) do
-    put('SREM', 'contested:' .. name, lock)
-    if not call('HGET', 'locks', lock) then offerLock(lock) end
-  end
-  if scan[1] ~= '0' then timer(now, 'contested', name, scan[1]) end
-end
+-- Groups that were at a limit get another look after a deploy.
+passOver('parked', chores.seat)
+
+passOver('contested', function(_, lock)
+  if not call('HGET', 'locks', lock) then offerLock(lock) end
+end)
 
 --- Tells the jobs that were to run after another how it ended.
 function chores.dependents(set, other, state)
@@ -128,10 +146,13 @@ local function visitChild(id, actions)
   if not state then return end
   if type(detail) ~= 'table' then
     if match(actions, 'c') then cancel(loadJob(id), state, detail, 'cancel') end
+  elseif actions == 'r' then
+    if state == 'cancelled' then retry(loadJob(id), detail) end
   elseif match(actions, 'k') then
     local name = match(call('HGET', 'jobs', id), '^.([^\t]+)')
     local set = (state == 'failed' and 'kept-failed:' or 'kept:') .. name
-    if not call('ZSCORE', set, id .. detail.tag) then keep(functionOf(name), id, detail.tag, detail.time) end
+    local retained = call('ZSCORE', set, id .. detail.tag) or call('ZSCORE', 'timers', 'overdue\t' .. id)
+    if not retained then keep(functionOf(name), id, detail.tag, detail.time) end
   end
 end
 
@@ -144,16 +165,22 @@ function chores.children(parent, actions, batch, offset)
     if i == 500 or tired() then return timer(now, 'children', parent, actions, batch, int(offset + i)) end
   end
   if match(actions, 'f') then call('UNLINK', list) end
-  if batch ~= '1' then timer(now, 'children', parent, actions, int(batch - 1), '0') end
+  if batch ~= '1' then return timer(now, 'children', parent, actions, int(batch - 1), '0') end
+  if actions == 'r' and call('HGET', 'holds', parent) == 'r' then
+    local job = loadJob(parent)
+    unhold(job, 'waiting')
+    admit(job)
+  end
 end
 
 proceedWhenFull()
 promote()
 local left = false
 repeat
-  local chore = call('ZRANGEBYSCORE', 'timers', '-inf', NOW, 'LIMIT', '0', '1')[1]
-  left = chore ~= nil
+  local chore, due = first('timers')
+  left = chore and due <= now
   if not left then break end
+  overdue = now - due
   call('ZREM', 'timers', chore)
   local fields = {}
   for field in gmatch(chore .. '\t', '([^\t]*)\t') do fields[#fields + 1] = field end

@@ -63,6 +63,10 @@ func (s *shift) trade(order order) error {
 	s.floor.accept(settled, again, attempts, exchanged.Drained)
 	s.versions.release(settled)
 	s.observe(settled, exchanged.Overruled)
+	// A batch is one allocation, which its slowest job keeps alive.
+	for _, a := range settled {
+		a.claim.Payload, a.job.Payload, a.report, a.transaction = nil, nil, scheduler.Report{}, nil
+	}
 	return nil
 }
 

@@ -29,6 +29,7 @@ type floor struct {
 	ended    []*attempt // to report
 	// suspect waits until nothing else is held, and nothing is claimed until it ends.
 	suspect *attempt
+	putOff  map[string]time.Duration // how long suspects last waited here in vain
 	costs   map[string]*cost
 
 	intake
@@ -41,7 +42,7 @@ func newFloor(capacity int, strictQueues bool) *floor {
 	return &floor{
 		capacity: capacity, cores: runtime.GOMAXPROCS(0), strictQueues: strictQueues,
 		changed: newSignal(), hungry: newSignal(),
-		held: map[string]*attempt{}, costs: map[string]*cost{}, intake: intake{work: true},
+		held: map[string]*attempt{}, costs: map[string]*cost{}, putOff: map[string]time.Duration{}, intake: intake{work: true},
 	}
 }
 
@@ -74,7 +75,7 @@ func (f *floor) place(a *attempt, now time.Time) {
 	case f.draining || a.claim.Suspect && f.suspect != nil:
 		f.giveBack(a)
 	case a.claim.Suspect:
-		f.suspect, f.wary = a, true
+		f.suspect, f.wary, a.since = a, true, now
 	case a.version.isLoaded():
 		f.enqueue(a, now)
 	case a.version.parked >= f.cores:
@@ -149,6 +150,7 @@ func (f *floor) next(now time.Time) *attempt {
 			f.queued = slices.Delete(f.queued, at, at+1)
 		} else if f.suspect != nil && !f.suspect.started && len(f.held) == 1 {
 			a = f.suspect
+			delete(f.putOff, a.claim.ID)
 		} else {
 			break
 		}

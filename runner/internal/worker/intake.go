@@ -91,8 +91,9 @@ func (f *floor) nextOrder() order {
 	defer f.mu.Unlock()
 	f.dispatch(now)
 	if len(f.queued) > 0 {
-		f.giveBackIf(func(a *attempt) bool { return !a.since.IsZero() && now.Sub(a.since) > staleAfter })
+		f.giveBackIf(func(a *attempt) bool { return a != f.suspect && !a.since.IsZero() && now.Sub(a.since) > staleAfter })
 	}
+	f.reviewSuspect(now)
 	if slices.Contains(f.ended, f.suspect) {
 		f.suspect = nil
 	}
@@ -114,11 +115,26 @@ func (f *floor) nextOrder() order {
 		f.blocked = true
 		f.hungry.raise()
 	}
-	if len(f.queued)+len(f.resuming)+len(f.ended) > 0 || len(f.onCPU) >= f.cores && !room {
+	if len(f.queued)+len(f.resuming)+len(f.ended) > 0 || f.suspect != nil && !f.suspect.started || len(f.onCPU) >= f.cores && !room {
 		o.reviewIn = hogAfter
 	}
 	o.finished = f.draining && len(f.held) == 0
 	return o
+}
+
+// reviewSuspect puts off a suspect that has waited too long for the worker to
+// empty, so that other jobs get on and another worker may take it. Each time it
+// waits twice as long, so in the end it outlasts whatever else is running.
+func (f *floor) reviewSuspect(now time.Time) {
+	a := f.suspect
+	if a == nil || a.started {
+		return
+	}
+	if patience := max(500*time.Millisecond, 2*f.putOff[a.claim.ID]); now.Sub(a.since) > patience {
+		f.putOff[a.claim.ID], f.suspect = patience, nil
+		f.giveBack(a)
+		a.report.Delay = patience
+	}
 }
 
 func (f *floor) want(now time.Time) scheduler.Want {

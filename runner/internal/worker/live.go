@@ -56,5 +56,7 @@ func (l *live) end() ([]byte, *scheduler.Progress) {
 	if l.ended = true; l.timer != nil {
 		l.timer.Stop()
 	}
-	return l.logs, l.progress
+	logs := l.logs
+	l.logs = nil
+	return logs, l.progress
 }

@@ -131,7 +131,8 @@ func (vs *versions) load(v *version) {
 		v.absent, v.err = vs.compile(v)
 		vs.loads.Release(1)
 	}
-	if v.absent {
+	if v.absent && vs.shift.ctx.Err() == nil {
+		vs.shift.trouble.report(fmt.Sprintf("cannot fetch version %d of function %q", v.number, v.name), v.err)
 		pause(vs.shift.ctx, 100*time.Millisecond) // as its jobs go back, and may come straight here again
 	}
 	v.loadedAt.Store(time.Now().UnixNano())

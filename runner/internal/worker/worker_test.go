@@ -166,3 +166,28 @@ func TestJobOfADeadWorkerRestartsAfterOneLeaseWhateverItsTimeout(t *testing.T) {
 		t.Errorf("history %+v", job.History)
 	}
 }
+
+func TestSuspectRunsAloneAndDoesNotStallABusyWorker(t *testing.T) {
+	h := setup(t, schedtest.Redis(t), nil)
+	h.deploy("g", func(s *scheduler.Settings) { s.Queue = "other" })
+	h.start(Config{Queues: []string{"default"}})
+	long := h.one("log gate=g")
+	h.started(long)
+	suspect := h.add(1, "", scheduler.JobSpec{Function: "g"})[0]
+	for range 2 {
+		dying, _, err := h.Join(h.ctx, scheduler.Worker{Queues: []string{"other"}}, 300*time.Millisecond)
+		h.must(err)
+		dying.StopWaiting()
+		_, err = dying.Exchange(h.ctx, nil, nil, scheduler.Want{Slots: 1, Budget: slice, Slice: slice})
+		h.must(err)
+		h.until("its recovery", func() bool { return h.job(suspect).State == scheduler.Ready })
+	}
+	h.deploy("g", nil)
+	h.until("the suspect to be put off", func() bool { return h.job(suspect).State == scheduler.Scheduled })
+	h.ends(h.one(""), scheduler.Succeeded, 1)
+	if h.job(suspect).State.Finished() {
+		t.Fatal("the suspect ran beside another job")
+	}
+	h.open("g")
+	h.ends(suspect, scheduler.Succeeded, 3)
+}

@@ -132,5 +132,6 @@ local function create(request, id, bounded)
   put('HSET', 'jobs', id, record)
   if job.blob then call('PERSIST', 'blob:' .. job.blob) end
   if job.watcher then poke('watchers', id, job.watcher .. '=' .. int(now + WATCH_SPAN) .. ' ') end
-  launch(job)
+  enrol(job)
+  launch(job, job.after)
 end

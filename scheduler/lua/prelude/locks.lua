@@ -11,6 +11,14 @@ local function lineOf(job)
   return lane, 'line:' .. lane .. '\t' .. job.lock
 end
 
+---@param name string
+---@param group string
+---@return boolean
+local function mayRun(name, group)
+  local fn = functionOf(name)
+  return functionRoom(fn) > 0 and groupRoom(fn, group) > 0
+end
+
 --- Walks the heads of a free lock, making each ready, up to one that can run.
 --- It looks past 100 that cannot, and no further.
 ---@param lock string
@@ -29,8 +37,7 @@ local function offerLock(lock, asking)
       makeReady(job)
     end
     if not heads[i + 1] then break end
-    local fn = functionOf(name)
-    if functionRoom(fn) > 0 and groupRoom(fn, group) > 0 then
+    if mayRun(name, group) then
       put('SADD', 'contested:' .. name, lock)
       break
     end
@@ -51,7 +58,8 @@ local function requestLock(job)
   if head and (headRank < rank + 0 or headRank == rank + 0 and head + 0 < job.id + 0) then return false end
   if head then call('ZREM', 'heads:' .. job.lock, head .. ' ' .. lane) end
   call('ZADD', 'heads:' .. job.lock, rank, job.id .. ' ' .. lane)
-  return not holder and offerLock(job.lock, job)
+  -- One that cannot run yet changes nothing for the others, and its claim will decide.
+  return not holder and (not mayRun(job.fn, job.group or '') or offerLock(job.lock, job))
 end
 
 ---@param job Job

@@ -10,13 +10,16 @@
 ---@field flag 'p'|'x'|'l' plain; with more to release when it ends; that, and a lock
 ---@field payload string
 ---@field size number bytes stored for it
+---@field extra string? how many of those are its history and steps
+---@field unmet string? the jobs in after that had not succeeded when it ended
 ---@field began string? the state that this script has put it in
 local FIELDS = {
   'fn', 'priority', 'retries', 'runAt', 'trace', 'group', 'lock', 'key', 'window', 'blob', 'after',
   'parent', 'batch', 'trigger', 'tick', 'attempts', 'failures', 'lost', 'strikes', 'output',
+  'stepped', 'extra', 'unmet',
   'debounce', 'watcher', -- only in requests
 }
-local STORED_FIELDS = 20
+local STORED_FIELDS = 23
 
 ---@param header string
 ---@param job Job
@@ -53,7 +56,7 @@ local function blobSize(name) return name and match(name, '%d+$') + 0 or 0 end
 local function parseJob(id, record)
   local split = string.find(record, '\n', 1, true)
   local job = parseFields(sub(record, 2, split - 1), { id = id, flag = sub(record, 1, 1), payload = sub(record, split + 1) })
-  job.size = #record + blobSize(job.blob)
+  job.size = #record + blobSize(job.blob) + (job.extra or 0)
   work = work + #record / 256
   return job
 end
@@ -95,7 +98,8 @@ local function loadResult(id)
   return { state = FINAL_STATES[sub(tag, 1, 1)], time = time, tag = tag, ran = leaseStart ~= '\n', text = text }
 end
 
---- holds[id] is 't' (a time), 'l' (a lock), 'a' and ids (other jobs), or 'c' and a batch (children).
+--- holds[id] is 't' (a time), 'l' (a lock), 'a' and ids (other jobs), 'c' and a batch
+--- (children), or 'r' (the retry of its children).
 ---@param id string
 ---@return string? state nil if there is no such job
 ---@return string|Result|nil detail its result, lease or hold

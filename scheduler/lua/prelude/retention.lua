@@ -73,10 +73,12 @@ end
 
 --- Has a chore visit a job's children.
 ---@param id string
----@param actions string any of c (cancel them), k (start their retention), f (forget them)
+---@param actions string any of c (cancel them), r (retry them), k (start their retention), f (forget them)
+---@return boolean any it has children
 local function visitChildren(id, actions)
   local batches = call('HGET', 'steps:' .. id, 'batches')
   if batches then timer(now, 'children', id, actions, batches, '0') end
+  return batches ~= false
 end
 
 --- Removes what is left of a job that is in no state.

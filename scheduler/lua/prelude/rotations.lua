@@ -52,7 +52,7 @@ end
 local function reviewLocks(fn)
   if fn.reviewed or call('EXISTS', 'contested:' .. fn.name) == 0 then return end
   fn.reviewed = true
-  if not call('ZSCORE', 'timers', 'contested\t' .. fn.name .. '\t0') then timer(now + 10, 'contested', fn.name, '0') end
+  if not call('ZSCORE', 'timers', 'contested\t' .. fn.name) then timer(now + 10, 'contested', fn.name) end
 end
 
 ---@param fn Function

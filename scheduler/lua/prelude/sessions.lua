@@ -26,7 +26,7 @@ local function endSession(worker, outcome)
   local _, held = sessionOf(worker)
   put('HDEL', 'sessions', worker)
   put('HDEL', 'workers', worker)
-  put('ZREM', 'timers', 'worker\t' .. worker)
+  put('ZREM', 'timers', 'worker\t' .. worker, 'worker\t' .. worker .. '\tspared')
   if held and held > 0 then timer(now, 'recover', worker, outcome, int(held), int(held), '0') end
 end
 

@@ -36,6 +36,8 @@ local function withdraw(job, state, reason)
   if reason == 't' then put('ZREM', 'delayed', job.id) end
   if sub(reason, 1, 1) == 'a' then
     for other in gmatch(reason, '%d+') do put('SREM', 'dependents:' .. other, job.id) end
+    job.unmet = sub(reason, 2)
+    saveJob(job)
   end
 end
 
@@ -57,7 +59,8 @@ end
 ---@param attempt string
 local function archive(job, attempt)
   job.attempts = int((job.attempts or 0) + 1)
-  if call('RPUSH', 'history:' .. job.id, attempt) > 20 then call('LPOP', 'history:' .. job.id) end
+  local dropped = call('RPUSH', 'history:' .. job.id, attempt) > 20 and call('LPOP', 'history:' .. job.id) or ''
+  job.extra = int((job.extra or 0) + #attempt - #dropped)
   saveJob(job)
 end
 
@@ -176,25 +179,65 @@ local function failAfter(job, other, state)
   finish(job, 'failed', NO_ATTEMPT, #message .. '\t0\t\n' .. message)
 end
 
---- Sets a new or retried job on its way.
+--- Spares the reading of a result, which may be long.
+---@param id string of a job that exists
+---@return boolean
+local function hasSucceeded(id)
+  return call('ZSCORE', 'succeeded:' .. match(call('HGET', 'jobs', id), '^.([^\t]+)'), id) ~= false
+end
+
+--- Counts a new or retried job as unfinished, wherever that matters.
 ---@param job Job
-local function launch(job)
+local function enrol(job)
   if job.group then countGroup('queued', functionOf(job.fn), job.group, 1) end
   if job.key then takeKey(job) end
   if job.parent then countChild(job, 1) end
-  if not job.after then return admit(job) end
-  local unfinished = {}
-  for other in gmatch(job.after, '%d+') do
-    local state = stateOf(other)
-    if state == 'failed' or state == 'cancelled' then return failAfter(job, other, state) end
-    if state and state ~= 'succeeded' then unfinished[#unfinished + 1] = other end
+end
+
+--- Sets a job on its way.
+---@param job Job
+---@param after string? the ids of jobs that must succeed first, all of which exist
+local function launch(job, after)
+  if not after then return admit(job) end
+  local unmet = {}
+  for other in gmatch(after, '%d+') do
+    if not hasSucceeded(other) then unmet[#unmet + 1] = other end
   end
-  if #unfinished == 0 then return admit(job) end
-  for _, other in ipairs(unfinished) do
+  if #unmet == 0 then return admit(job) end
+  for _, other in ipairs(unmet) do
+    local result = loadResult(other)
+    if result then
+      local doomed = loadJob(job.id) -- as job may stand for several
+      doomed.unmet, job.began = concat(unmet, ','), 'failed'
+      saveJob(doomed)
+      return failAfter(doomed, other, result.state)
+    end
+  end
+  for _, other in ipairs(unmet) do
     put('SADD', 'dependents:' .. other, job.id)
     poke('awaited', other, '1')
   end
-  hold(job, 'a' .. concat(unfinished, ','))
+  hold(job, 'a' .. concat(unmet, ','))
+end
+
+--- Starts a failed or cancelled job again, with all its retries. A cancelled parent
+--- waits for a chore to do the same for the children that were cancelled with it.
+---@param job Job
+---@param result Result
+---@return string? refusal
+local function retry(job, result)
+  if functionOf(job.fn).counts.deleting then return 'function ' .. job.fn end
+  local owner = job.key and call('HGET', 'keys:' .. job.fn, job.key)
+  if owner and #owner == 16 and owner ~= job.id then return 'key ' .. owner end
+  local unmet = job.unmet
+  for other in gmatch(unmet or '', '%d+') do
+    if call('HEXISTS', 'jobs', other) == 0 then return 'unmet ' .. other end
+  end
+  unfinish(job, result)
+  job.failures, job.lost, job.strikes, job.unmet, job.runAt = nil, nil, nil, nil, NOW
+  if result.ran then archive(job, result.text) else saveJob(job) end
+  enrol(job)
+  if result.state == 'cancelled' and visitChildren(job.id, 'r') then hold(job, 'r') else launch(job, unmet) end
 end
 
 --- Removes a finished job now, and frees its key whatever its window.
