@@ -25,7 +25,7 @@ func distant() []Measure {
 	return []Measure{
 		behind("ping", "", ping),
 		behind("drain", "echo", func(ctx context.Context, b *Bench, c contest) error {
-			return b.drainRate(ctx, throughput("Drain, distant"), c, load{jobs: 8000})
+			return b.drainRate(ctx, throughput("Drain, distant"), c, load{jobs: faraway.jobs})
 		}),
 		behind("enqueue", "echo", func(ctx context.Context, b *Bench, c contest) error {
 			return b.enqueueRate(ctx, throughput("Single enqueues from 50 callers, distant"), c, 5000, queue.Single)

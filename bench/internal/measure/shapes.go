@@ -99,6 +99,6 @@ func kinds() []Measure {
 		kind("limits", "under a rate and a concurrency never reached", func(s *scheduler.Settings) {
 			s.Concurrency, s.Rate = 1000, scheduler.Rate{Count: 1_000_000, Per: scheduler.Duration(time.Second)}
 		}, "echo"),
-		drainMeasure("work/sleep", throughput("Drain, jobs that sleep 10 ms"), contest{among: everyone, setup: of("sleep"), regime: sleeping}, load{jobs: 10_000}),
+		drainMeasure("work/sleep", throughput("Drain, jobs that sleep 10 ms"), contest{among: everyone, setup: of("sleep"), regime: sleeping}, load{jobs: sleeping.jobs}),
 	}
 }

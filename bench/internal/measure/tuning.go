@@ -25,15 +25,17 @@ var (
 		bullMQ.name: {{1, 16}, {1, 64}, {1, 256}, {2, 16}, {2, 64}, {2, 256}},
 		asynq.name:  {{1, 16}, {1, 64}, {2, 32}, {4, 8}, {8, 8}},
 	}}
-	idle     = &regime{sizings: map[string][]sizing{bullMQ.name: {{1, 16}}, asynq.name: {{1, 16}}}}
-	sleeping = &regime{"sleeping", "sleep", 5000, patient}
-	faraway  = &regime{"distant", "echo", 2000, patient}
-
-	// patient workers are for jobs that mostly wait.
-	patient = map[string][]sizing{
-		bullMQ.name: {{1, 64}, {1, 256}, {1, 1024}, {2, 256}, {4, 64}},
-		asynq.name:  {{1, 512}, {4, 128}, {16, 32}},
-	}
+	idle = &regime{sizings: map[string][]sizing{bullMQ.name: {{1, 16}}, asynq.name: {{1, 16}}}}
+	// BullMQ fills its workers one round trip at a time, so a shorter drain than the
+	// measure's own would pick too low a concurrency for these two.
+	sleeping = &regime{"sleeping", "sleep", 10_000, map[string][]sizing{
+		bullMQ.name: {{1, 256}, {1, 1024}, {2, 256}},
+		asynq.name:  {{1, 512}, {4, 128}},
+	}}
+	faraway = &regime{"distant", "echo", 8000, map[string][]sizing{
+		bullMQ.name: {{1, 64}, {1, 256}, {2, 64}, {4, 64}},
+		asynq.name:  {{8, 16}, {16, 32}},
+	}}
 )
 
 // tuning is a peer in a regime.

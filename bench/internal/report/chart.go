@@ -12,7 +12,7 @@ import (
 const (
 	labelWidth = 330
 	plotWidth  = 380
-	chartWidth = labelWidth + plotWidth + 190
+	chartWidth = labelWidth + plotWidth + 230
 	rowHeight  = 24
 	plotTop    = 64
 )
