@@ -131,6 +131,22 @@ func TestListingFindsEachJobOnceNewestFirst(t *testing.T) {
 	})
 }
 
+func TestListingLeavesOutLargeBodiesUnlessAsked(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *harness) {
+		h.deploy("f", nil)
+		h.add(strings.Repeat("x", 5000), spec{})
+		h.join().drain()
+		for _, bodies := range []bool{false, true} {
+			page, err := h.List(h.ctx, scheduler.Filter{Bodies: bodies}, "", 1)
+			h.must(err)
+			text, err := page.Jobs[0].MarshalJSON()
+			h.must(err)
+			equal(h, "whether it has a payload", strings.Contains(string(text), `"payload"`), bodies)
+			equal(h, "whether it has an output", strings.Contains(string(text), `"output"`), bodies)
+		}
+	})
+}
+
 func TestBulkActions(t *testing.T) {
 	everywhere(t, func(t *testing.T, h *harness) {
 		h.deploy("f", nil)

@@ -65,6 +65,9 @@ type Job struct {
 	History  []Attempt `json:"history,omitempty"`
 	Steps    []Step    `json:"steps,omitempty"`
 	Children []Batch   `json:"children,omitempty"`
+
+	// These are set for a large body, which is empty if it was not loaded.
+	largePayload, largeOutput bool
 }
 
 // Progress is a handler's latest report on its own work.
@@ -140,8 +143,12 @@ type jobFields Job
 // MarshalJSON implements [json.Marshaler].
 func (j Job) MarshalJSON() ([]byte, error) {
 	out := jobJSON{jobFields: (*jobFields)(&j)}
-	out.Payload, out.PayloadBase64 = splitBody(j.Payload)
-	out.Output, out.OutputBase64 = splitBody(j.Output)
+	if !j.largePayload || len(j.Payload) > 0 {
+		out.Payload, out.PayloadBase64 = splitBody(j.Payload)
+	}
+	if !j.largeOutput || len(j.Output) > 0 {
+		out.Output, out.OutputBase64 = splitBody(j.Output)
+	}
 	return json.Marshal(out)
 }
 

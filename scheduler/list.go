@@ -22,7 +22,7 @@ type Filter struct {
 	Since time.Time
 	// Error is text that the job's error contains.
 	Error string
-	// Bodies loads payloads and outputs over 4 KiB, which are otherwise left empty.
+	// Bodies loads payloads and outputs over 4 KiB, which are otherwise empty, and not in the JSON.
 	Bodies bool
 }
 
@@ -40,7 +40,7 @@ type Page struct {
 
 // A page ends early once it has looked at so many jobs, or loaded so many bytes.
 const (
-	pageScan  = 5000
+	pageScan  = 2000
 	pageBytes = 32 << 20
 	readBatch = 250
 )

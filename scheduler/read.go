@@ -129,6 +129,7 @@ func parseStored(id, record, result, token, hold, live string) *stored {
 		Payload: []byte(payload), EnqueuedAt: enqueuedAt(id), RunAt: h.runAt(id),
 		Key: h[fieldKey], Lock: h[fieldLock], Group: h[fieldGroup],
 		Parent: h[fieldParent], Trigger: h[fieldTrigger], Tick: fromMillis(atoi64(h[fieldTick])),
+		largePayload: h[fieldBlob] != "", largeOutput: h[fieldOutput] != "",
 	}
 	if h[fieldAfter] != "" {
 		job.After = strings.Split(h[fieldAfter], ",")
