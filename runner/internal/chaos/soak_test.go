@@ -32,7 +32,7 @@ func TestSoak(t *testing.T) {
 
 	gauges := []string{"process_resident_memory_bytes", "go_goroutines", "process_open_fds"}
 	samples, module, deploys, jobs := map[string][]float64{}, r.module, 0, 0
-	for began := time.Now(); time.Since(began) < *soakFor; deploys++ {
+	for began := time.Now(); time.Since(began) < *soakFor || deploys < 4; deploys++ {
 		// A custom section makes it another module.
 		name := strconv.FormatInt(time.Now().UnixNano(), 10)
 		r.module = slices.Concat(module, []byte{0, byte(len(name) + 1), byte(len(name))}, []byte(name))
@@ -55,13 +55,13 @@ func TestSoak(t *testing.T) {
 	w.terminate()
 	t.Logf("%d requests, %d deploys of %d functions", jobs, deploys, len(functions))
 	for _, gauge := range gauges {
-		// The first quarter is for pools and the heap to reach their size.
-		var medians []float64
+		// Jobs in flight raise a sample, but only a leak raises the lowest. The first
+		// quarter is for pools and the heap to reach their size.
+		var lows []float64
 		for quarter := range 4 {
-			part := slices.Sorted(slices.Values(samples[gauge][quarter*deploys/4 : (quarter+1)*deploys/4]))
-			medians = append(medians, part[len(part)/2])
+			lows = append(lows, slices.Min(samples[gauge][quarter*deploys/4:(quarter+1)*deploys/4]))
 		}
-		if t.Logf("%s, the median of each quarter: %.0f", gauge, medians); medians[3] > medians[1]*(1+noise) {
+		if t.Logf("%s, the lowest in each quarter: %.0f", gauge, lows); lows[3] > lows[1]*(1+noise) {
 			t.Errorf("%s grew: %.0f", gauge, samples[gauge])
 		}
 	}
