@@ -18,6 +18,8 @@ const (
 	VerbInterrupt Verb = "interrupt" // it was stopped through no fault of its own
 	VerbRelease   Verb = "release"   // it never started, and goes back in its place after any Delay
 
+	// verbPlain is the success of a job that has nothing to commit or release.
+	verbPlain Verb = "plain"
 	// These come from [Transaction.Suspension].
 	verbSleep Verb = "sleep"
 	verbAwait Verb = "await"
@@ -92,9 +94,9 @@ const maxClaims = 256
 // goroutine at a time. After any error the session must be ended.
 func (s *Session) Exchange(ctx context.Context, reports []*Report, costs []Cost, want Want) (Exchanged, error) {
 	// Reports are put together apart, as their ids go before them.
-	var rest request
+	var rest reportList
 	ids := make([]string, 0, len(reports))
-	rest.args = make([]any, 0, 4*len(reports)+16)
+	rest.args = make([]any, 0, 2*len(reports)+32)
 	for _, report := range reports {
 		if rest.full() {
 			break
@@ -133,7 +135,16 @@ func (s *Session) Exchange(ctx context.Context, reports []*Report, costs []Cost,
 	return exchanged, nil
 }
 
-func (r *request) addReport(report *Report) {
+// reportList puts reports that differ only in detail and body into runs.
+type reportList struct {
+	request
+	lease     *lease
+	verb      Verb
+	length    int
+	setLength func(int)
+}
+
+func (r *reportList) addReport(report *Report) {
 	claim, verb, detail, output := report.Claim, report.Verb, report.detail, report.Output
 	transaction := report.Transaction
 	if transaction == nil {
@@ -147,14 +158,24 @@ func (r *request) addReport(report *Report) {
 	case len(output) > maxInlineBody:
 		detail, output = r.addBlob(output), nil
 	case claim.plain.Load() && transaction.outer.empty():
-		verb, detail = "plain", itoa(claim.size)
+		verb = verbPlain
 	}
-	r.add(claim.lease.token, string(verb), detail)
-	r.addBytes(encodeBody(report.Error, report.Logs, output, report.Progress))
+	body := encodeBody(report.Error, report.Logs, output, report.Progress)
+	if verb == verbPlain {
+		detail = itoa(claim.size + len(body))
+	}
+	if claim.lease != r.lease || verb != r.verb || verb == VerbSucceed {
+		r.add(claim.lease.token, string(verb))
+		r.lease, r.verb, r.length, r.setLength = claim.lease, verb, 0, r.reserve()
+	}
+	r.length++
+	r.setLength(r.length)
+	r.add(detail)
+	r.addBytes(body)
 	if verb == VerbSucceed {
 		r.addEffects(len(transaction.steps), transaction.store.name, &transaction.outer)
 	}
-	if r.weight++; verb != "plain" {
+	if r.weight++; verb != verbPlain {
 		r.weight += 3
 	}
 }

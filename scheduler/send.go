@@ -129,6 +129,21 @@ func (s *Scheduler) read(ctx context.Context, queue func(redis.Pipeliner)) error
 	})
 }
 
+// lookUp is read for a few small commands, which share a round trip with those of
+// concurrent calls. After an error, queue may still be called.
+func (s *Scheduler) lookUp(ctx context.Context, queue func(redis.Pipeliner)) error {
+	_, _, err := s.lookups.call(ctx, queue)
+	return err
+}
+
+func (s *Scheduler) readTogether(queues []func(redis.Pipeliner)) ([]struct{}, error) {
+	return make([]struct{}, len(queues)), s.read(s.life, func(pipe redis.Pipeliner) {
+		for _, queue := range queues {
+			queue(pipe)
+		}
+	})
+}
+
 func execute(ctx context.Context, pipe redis.Pipeliner) error {
 	commands, err := pipe.Exec(ctx)
 	for _, command := range commands {

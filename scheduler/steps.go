@@ -75,7 +75,7 @@ func (t *Transaction) loadSteps(ctx context.Context) error {
 	var fields map[string]string
 	if s := t.scheduler; t.claim.stepped {
 		var reply *redis.MapStringStringCmd
-		if err := s.read(ctx, func(pipe redis.Pipeliner) { reply = pipe.HGetAll(ctx, s.key("steps", t.claim.ID)) }); err != nil {
+		if err := s.lookUp(ctx, func(pipe redis.Pipeliner) { reply = pipe.HGetAll(ctx, s.key("steps", t.claim.ID)) }); err != nil {
 			return err
 		}
 		fields = reply.Val()
@@ -146,7 +146,7 @@ func (t *Transaction) BeginStep(ctx context.Context, name string) (result []byte
 	}
 	s := t.scheduler
 	var reply *redis.StringCmd
-	if err := s.read(ctx, func(pipe redis.Pipeliner) { reply = pipe.HGet(ctx, s.key("step-results", t.claim.ID), name) }); err != nil {
+	if err := s.lookUp(ctx, func(pipe redis.Pipeliner) { reply = pipe.HGet(ctx, s.key("step-results", t.claim.ID), name) }); err != nil {
 		return nil, false, err
 	}
 	return []byte(reply.Val()), true, nil

@@ -100,7 +100,11 @@ func (st Store) readEntries(ctx context.Context, keys []string) ([]Entry, error)
 	var now *redis.TimeCmd
 	var values *redis.SliceCmd
 	var expiries *redis.FloatSliceCmd
-	err := s.read(ctx, func(pipe redis.Pipeliner) {
+	read := s.lookUp
+	if len(keys) > 1 {
+		read = s.read
+	}
+	err := read(ctx, func(pipe redis.Pipeliner) {
 		now, values = pipe.Time(ctx), pipe.HMGet(ctx, s.key("store", st.name), keys...)
 		expiries = pipe.ZMScore(ctx, s.key("store-expiry", st.name), keys...)
 	})

@@ -214,9 +214,10 @@ func (t *Transaction) checkJob(ctx context.Context, spec *JobSpec) error {
 	s := t.scheduler
 	var deployed *redis.BoolCmd
 	others := make([]*redis.BoolCmd, len(spec.After))
-	err := s.read(ctx, func(pipe redis.Pipeliner) {
-		deployed = pipe.HExists(ctx, s.key("policies"), spec.Function)
-		for i, id := range spec.After {
+	function, after := spec.Function, spec.After
+	err := s.lookUp(ctx, func(pipe redis.Pipeliner) {
+		deployed = pipe.HExists(ctx, s.key("policies"), function)
+		for i, id := range after {
 			others[i] = pipe.HExists(ctx, s.key("jobs"), id)
 		}
 	})

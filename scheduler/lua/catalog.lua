@@ -95,6 +95,7 @@ return durably(function()
       call('UNLINK', 'module:' .. module)
     end
   end
+  if revision == '' then return 'ok' end -- nothing that a plan or a worker relies on has changed
   call('HSETNX', 'meta', 'format', FORMAT)
   -- A time and not a count, so that it does not repeat if Redis loses writes.
   local next = int(max(micros, (call('HGET', 'meta', 'revision') or 0) + 1))

@@ -1,16 +1,20 @@
 -- A worker's one round trip: it reports a batch of attempts, and claims the next.
 --
 -- ARGV[1] is the worker.
--- Arguments: ids; for each a lease, a verb, its detail and a body, then effects
--- after "succeed"; costs, as function, microseconds and quick; queues; functions
--- to skip; slots, budget and slice.
+-- Arguments: ids; their reports, in runs of a lease, a verb, a count, and that many
+-- details and bodies, with effects after a run of one "succeed"; costs, as function,
+-- microseconds and quick; queues; functions to skip; slots, budget and slice.
 -- Reply: the records of the jobs claimed, then a summary. The summary's first line
 -- is whether the queues are drained. Each other is a lease and its ids, or "!",
 -- an id and why its report did not stand.
 
----@class Report
+---@class Report it stands for each of its run in turn
 ---@field lease string
 ---@field verb string
+---@field from integer where in ARGV the run's details and bodies start
+---@field to integer and end
+---@field job Job? what is known of plain jobs without reading them
+---@field success string? the start of their results
 ---@field detail string
 ---@field body string
 ---@field effects Effects?
@@ -28,7 +32,10 @@ end
 ---@type table<string, fun(job: Job, report: Report)>
 local verbs = {}
 
-function verbs.plain(job, report) finish(job, 'succeeded', 'succeeded\t' .. report.lease .. '\n', report.body) end
+function verbs.plain(job, report)
+  report.success = report.success or 'succeeded\t' .. report.lease .. '\n'
+  finish(job, 'succeeded', report.success, report.body)
+end
 
 function verbs.succeed(job, report)
   if report.detail ~= '' then
@@ -90,9 +97,6 @@ function verbs.release(job, report)
   admit(job)
 end
 
----@type table<string, string>
-local functionsByLease = {}
-
 ---@param id string
 ---@param report Report
 ---@return string? refusal the job is still running, for its worker to report again
@@ -100,9 +104,8 @@ local functionsByLease = {}
 local function settleReport(id, report)
   local lease, job = report.lease, nil
   if report.verb == 'plain' then
-    local name = functionsByLease[lease] or match(lease, '^[^\t]+\t%d+\t([^\t]+)')
-    functionsByLease[lease] = name
-    job = { id = id, fn = name, flag = 'p', size = report.detail + 0 }
+    job = report.job or { fn = match(lease, '^[^\t]+\t%d+\t([^\t]+)'), flag = 'p' }
+    report.job, job.id, job.total = job, id, report.detail
   else
     local refusal = report.effects and not peek('cancelling', id) and checkEffects(id, report.effects)
     if refusal then return refusal end
@@ -117,15 +120,16 @@ end
 ---@param ids string[]
 ---@return Report[]
 local function takeReports(ids)
-  local reports = {}
-  for i = 1, #ids do
-    local report = { lease = ARGV[taken + 1], verb = ARGV[taken + 2], detail = ARGV[taken + 3], body = ARGV[taken + 4] }
-    taken = taken + 4
+  local reports, left = {}, #ids
+  while left > 0 do
+    local n = ARGV[taken + 3] + 0
+    local report = { lease = ARGV[taken + 1], verb = ARGV[taken + 2], from = taken + 4, to = taken + 3 + 2 * n, detail = ARGV[taken + 4] }
+    taken, left = report.to, left - n
     if report.verb == 'succeed' then
       report.effects = takeEffects()
       if report.detail ~= '' then expectBlob(report.detail) end
     end
-    reports[i] = report
+    reports[#reports + 1] = report
   end
   return reports
 end
@@ -166,11 +170,15 @@ local summary, replayed = once(function()
 
   local lines = { '' }
   local leases = #ids > 0 and call('HMGET', 'leases', unpack(ids))
-  for i, id in ipairs(ids) do
-    local refusal, cancelled = 'stale ', false
-    if leases[i] == reports[i].lease then refusal, cancelled = settleReport(id, reports[i]) end
-    if not refusal then held = held - 1 end
-    if refusal or cancelled then lines[#lines + 1] = '!' .. id .. (refusal or 'cancelled ') end
+  local i = 0
+  for _, report in ipairs(reports) do
+    for at = report.from, report.to, 2 do
+      i, report.detail, report.body = i + 1, ARGV[at], ARGV[at + 1]
+      local refusal, cancelled = 'stale ', false
+      if leases[i] == report.lease then refusal, cancelled = settleReport(ids[i], report) end
+      if not refusal then held = held - 1 end
+      if refusal or cancelled then lines[#lines + 1] = '!' .. ids[i] .. (refusal or 'cancelled ') end
+    end
   end
   noteCosts()
 

@@ -113,7 +113,7 @@ end
 passOver('parked', chores.seat)
 
 passOver('contested', function(_, lock)
-  if not call('HGET', 'locks', lock) then offerLock(lock) end
+  if not holderOf(lock) then offerLock(lock) end
 end)
 
 --- Tells the jobs that were to run after another how it ended.
@@ -152,7 +152,7 @@ local function visitChild(id, actions)
     local name = match(call('HGET', 'jobs', id), '^.([^\t]+)')
     local set = (state == 'failed' and 'kept-failed:' or 'kept:') .. name
     local retained = call('ZSCORE', set, id .. detail.tag) or call('ZSCORE', 'timers', 'overdue\t' .. id)
-    if not retained then keep(functionOf(name), id, detail.tag, detail.time) end
+    if not retained then keep(functionOf(name), id, state, detail.tag, sub(detail.tag, 3), detail.time) end
   end
 end
 

@@ -30,6 +30,9 @@ local function nextFunction(claim)
   end
 end
 
+local byte = string.byte
+local LOCKED = byte('l')
+
 --- Leases a group's best jobs. Those whose lock is not free go to wait for it.
 ---@param claim Claim
 ---@param fn Function
@@ -47,20 +50,21 @@ local function leaseJobs(claim, fn, group, most, ceiling, lease)
   call('ZREMRANGEBYRANK', ready, '0', int(#ids - 1))
   count(fn, 'ready', -#ids)
   local before = #claim.ids
-  local n = before
-  for i, id in ipairs(ids) do
-    local record = records[i]
-    work = work + #record / 256
+  local n, claimedIDs, claimedRecords, bytes = before, claim.ids, claim.records, 0
+  for i = 1, #ids do
+    local id, record = ids[i], records[i]
+    bytes = bytes + #record
     if group ~= '' then put('ZREM', 'grouped:' .. fn.name, id) end
-    local job = sub(record, 1, 1) == 'l' and parseJob(id, record)
+    local job = byte(record) == LOCKED and parseJob(id, record)
     if job and not takeLock(job) then
       hold(job, 'l')
     else
       n = n + 1
-      claim.ids[n], claim.records[n] = id, record
+      claimedIDs[n], claimedRecords[n] = id, record
       put('HSET', 'leases', id, lease)
     end
   end
+  work = work + bytes / 256
   local leased = n - before
   if leased == 0 then return 0 end
   count(fn, 'running', leased)

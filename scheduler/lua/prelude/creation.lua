@@ -25,7 +25,7 @@ local function takeRequests()
     local header = take()
     local job = templates[header]
     if not job then
-      job = parseFields(header, {})
+      job = parseFields(header, { id = nil, flag = nil, header = nil, size = nil, began = nil })
       templates[header] = job
       expectBlob(job.blob)
     end

@@ -3,6 +3,20 @@
 -- line. A free lock is on offer to the best head that can run, and to those
 -- before it that cannot: they alone are ready, and a claim decides between them.
 
+---@type table<string, string|false>
+local holders = {}
+
+--- Every change goes through holders, so a read need not wait for buffered writes.
+---@param lock string
+---@return string|false id
+local function holderOf(lock)
+  if holders[lock] == nil then
+    work = work + 1
+    holders[lock] = rcall('HGET', PREFIX .. 'locks', lock)
+  end
+  return holders[lock]
+end
+
 ---@param job Job
 ---@return string lane
 ---@return string line
@@ -49,7 +63,7 @@ end
 ---@param job Job
 ---@return boolean ready it holds the lock, or has it on offer
 local function requestLock(job)
-  local holder = call('HGET', 'locks', job.lock)
+  local holder = holderOf(job.lock)
   if holder == job.id then return true end
   local lane, line = lineOf(job)
   local rank = rankOf(job)
@@ -75,19 +89,25 @@ end
 ---@param job Job
 ---@return boolean
 local function takeLock(job)
-  local holder = call('HGET', 'locks', job.lock)
+  local holder = holderOf(job.lock)
   if holder then return holder == job.id end
   if not offerLock(job.lock, job) then return false end
   leaveLine(job)
   put('SREM', 'contested:' .. job.fn, job.lock)
   put('HSET', 'locks', job.lock, job.id)
+  holders[job.lock] = job.id
   return true
 end
 
 --- Ends a job's hold on its lock, or its place in line.
 ---@param job Job
 local function dropLock(job)
-  local holder = call('HGET', 'locks', job.lock)
-  if holder == job.id then put('HDEL', 'locks', job.lock) else leaveLine(job) end
+  local holder = holderOf(job.lock)
+  if holder == job.id then
+    put('HDEL', 'locks', job.lock)
+    holders[job.lock] = false
+  else
+    leaveLine(job)
+  end
   if holder == job.id or not holder then offerLock(job.lock) end
 end

@@ -10,6 +10,7 @@
 ---@field flag 'p'|'x'|'l' plain; with more to release when it ends; that, and a lock
 ---@field payload string
 ---@field size number bytes stored for it
+---@field total string? that and its result's, if its worker has added them up
 ---@field extra string? how many of those are its history and steps
 ---@field unmet string? the jobs in after that had not succeeded when it ended
 ---@field began string? the state that this script has put it in
@@ -25,10 +26,10 @@ local STORED_FIELDS = 23
 ---@param job Job
 ---@return Job
 local function parseFields(header, job)
-  local i = 0
-  for value in gmatch(header .. '\t', '([^\t]*)\t') do
-    i = i + 1
-    if value ~= '' then job[FIELDS[i]] = value end
+  local i = 1
+  for tabs, value in gmatch(header, '(\t*)([^\t]+)') do
+    i = i + #tabs
+    job[FIELDS[i]] = value
   end
   work = work + 2
   return job
@@ -37,13 +38,11 @@ end
 ---@param job Job
 ---@return string
 local function formatHeader(job)
-  local values, last = {}, 0
-  for i = 1, STORED_FIELDS do
-    local value = job[FIELDS[i]]
-    values[i] = value or ''
-    if value then last = i end
-  end
-  return job.flag .. concat(values, '\t', 1, last) .. '\n'
+  local last = STORED_FIELDS
+  while not job[FIELDS[last]] do last = last - 1 end
+  local values = {}
+  for i = 1, last do values[i] = job[FIELDS[i]] or '' end
+  return job.flag .. concat(values, '\t') .. '\n'
 end
 
 ---@param name string? a blob's name ends in its size
@@ -55,7 +54,10 @@ local function blobSize(name) return name and match(name, '%d+$') + 0 or 0 end
 ---@return Job
 local function parseJob(id, record)
   local split = string.find(record, '\n', 1, true)
-  local job = parseFields(sub(record, 2, split - 1), { id = id, flag = sub(record, 1, 1), payload = sub(record, split + 1) })
+  local job = parseFields(sub(record, 2, split - 1), {
+    id = id, flag = sub(record, 1, 1), payload = sub(record, split + 1),
+    size = 0, began = nil, fn = nil, priority = nil, lock = nil, group = nil, -- so that the table need not grow
+  })
   job.size = #record + blobSize(job.blob) + (job.extra or 0)
   work = work + #record / 256
   return job
@@ -79,6 +81,7 @@ end
 --   time \t tag \t outcome \t lease \n body
 -- where the tag is the final state's letter, the job's flag and its size.
 local FINAL_STATES = { s = 'succeeded', f = 'failed', c = 'cancelled' }
+local LETTERS = { succeeded = 's', failed = 'f', cancelled = 'c' }
 local EMPTY_BODY = '0\t0\t\n'
 
 ---@class Result

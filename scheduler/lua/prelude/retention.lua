@@ -24,17 +24,19 @@ end
 --- Starts a finished job's retention.
 ---@param fn Function
 ---@param id string
+---@param state string
 ---@param tag string
+---@param size string the end of the tag
 ---@param time string
-local function keep(fn, id, tag, time)
-  if sub(tag, 1, 1) == 'f' then
+local function keep(fn, id, state, tag, size, time)
+  if state == 'failed' then
     put('ZADD', 'kept-failed:' .. fn.name, time, id .. tag)
     fn.rearm = true
   else
     put('ZADD', 'kept:' .. fn.name, time, id .. tag)
     if fn.counts.kept == 0 or time ~= NOW then fn.rearm = true end
     count(fn, 'kept', 1)
-    count(fn, 'keptBytes', sub(tag, 3) + 0)
+    count(fn, 'keptBytes', size + 0)
   end
 end
 

@@ -131,13 +131,13 @@ end)
 ---@param body string
 local function finish(job, state, attempt, body)
   local id, fn = job.id, functionOf(job.fn)
-  local size = job.size + #body + blobSize(job.output)
-  local tag = format('%s%s%d', sub(state, 1, 1), job.flag, size)
+  local size = job.total or int(job.size + #body + blobSize(job.output))
+  local tag = LETTERS[state] .. job.flag .. size
   put('HSET', 'results', id, NOW .. '\t' .. tag .. '\t' .. attempt .. body)
   put('ZADD', state .. ':' .. job.fn, '0', id)
   count(fn, state, 1)
   job.began = state
-  if state == 'failed' then count(fn, 'failedBytes', size) end
+  if state == 'failed' then count(fn, 'failedBytes', size + 0) end
 
   local needed = false
   if job.flag ~= 'p' then
@@ -148,7 +148,7 @@ local function finish(job, state, attempt, body)
     if job.parent then needed = countChild(job, -1) end
     if state == 'cancelled' then visitChildren(id, 'c') end
   end
-  if not needed then keep(fn, id, tag, NOW) end
+  if not needed then keep(fn, id, state, tag, size, NOW) end
 
   if peek('awaited', id) then
     put('HDEL', 'awaited', id)
