@@ -20,7 +20,7 @@ type script struct {
 
 func newScript(name string, preludes ...string) *script {
 	return &script{text: sync.OnceValues(func() (string, string) {
-		source := "local FORMAT = '" + itoa(Format) + "'\n" + luaSource("prelude/base")
+		source := "local FORMAT = '" + itoa(Format) + "'\n" + luaSource("prelude/base") + luaSource("prelude/receipts")
 		for _, prelude := range preludes {
 			source += luaSource("prelude/" + prelude)
 		}
