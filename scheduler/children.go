@@ -46,14 +46,15 @@ func (t *Transaction) Spawn(ctx context.Context, name string, specs []JobSpec) e
 		}
 	}
 	for started < len(specs) {
-		r := t.newCommit("children", step.batch, itoa(started))
+		r := t.newRequest(spawnScript, step.batch, itoa(started))
 		setCount, from := r.reserve(), started
 		for ; started < len(specs) && !r.full(); started++ {
 			r.addJob(&specs[started], &header{fieldParent: t.claim.ID, fieldBatch: step.batch})
 			r.weight++
 		}
 		setCount(started - from)
-		if _, err := t.send(ctx, r); err != nil {
+		reply, err := s.evalText(ctx, r)
+		if _, err := t.accepted(ctx, reply, err); err != nil {
 			delete(t.used, name) // so that it cannot be awaited as if it were whole
 			return err
 		}

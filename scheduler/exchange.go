@@ -119,7 +119,8 @@ func (s *Session) Exchange(ctx context.Context, reports []*Report, costs []Cost,
 
 	r := newRequest(exchangeScript)
 	r.addList(ids)
-	r.args, r.blobs, r.blobBytes, r.sender, r.draining = append(r.args, rest.args...), rest.blobs, rest.blobBytes, &s.sender, true
+	r.append(rest.args, &rest.request)
+	r.sender, r.draining = &s.sender, true
 	command, err := s.scheduler.eval(ctx, r)
 	if err != nil {
 		return Exchanged{}, err

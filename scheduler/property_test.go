@@ -255,7 +255,7 @@ func (m *machine) control(r *rapid.T) {
 func (m *machine) settle() {
 	m.until("what is due in a moment", func() bool {
 		soon := &redis.ZRangeBy{Min: "-inf", Max: fmt.Sprint(time.Now().Add(time.Minute).UnixMilli())}
-		chores := m.raw.ZRangeByScore(m.ctx, m.key("timers"), soon).Val()
+		chores := m.raw.ZRangeArgs(m.ctx, redis.ZRangeArgs{Key: m.key("timers"), Start: soon.Min, Stop: soon.Max, ByScore: true}).Val()
 		for _, chore := range chores {
 			m.must(m.raw.ZAdd(m.ctx, m.key("timers"), redis.Z{Member: chore, Score: 1}).Err())
 		}

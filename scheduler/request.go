@@ -45,6 +45,11 @@ func (r *request) addBytes(arg []byte) {
 	r.bytes += len(arg)
 }
 
+// append adds arguments that were put together apart, with their part's blobs.
+func (r *request) append(args []any, part *request) {
+	r.args, r.blobs, r.blobBytes = append(r.args, args...), append(r.blobs, part.blobs...), r.blobBytes+part.blobBytes
+}
+
 // addList adds what takeList() reads.
 func (r *request) addList(items []string) {
 	r.add(itoa(len(items)))

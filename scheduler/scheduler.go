@@ -35,6 +35,7 @@ type Scheduler struct {
 	submits  coalescer[*JobSpec, Enqueued]
 	reads    coalescer[string, *stored]
 	lookups  coalescer[func(redis.Pipeliner), struct{}]
+	commits  coalescer[*request, string]
 	waits    waits
 
 	// life ends at Close, and with it all that runs in the background.
@@ -63,6 +64,7 @@ func Open(ctx context.Context, options Options) (*Scheduler, error) {
 	s.enqueues.run = func(specs []*JobSpec) ([]Enqueued, error) { return s.enqueueCoalesced(specs, "") }
 	s.submits.run = func(specs []*JobSpec) ([]Enqueued, error) { return s.enqueueCoalesced(specs, s.waits.client) }
 	s.reads.run = func(ids []string) ([]*stored, error) { return s.readStored(s.life, ids) }
+	s.commits.run = func(commits []*request) ([]string, error) { return s.sendCommits(s.life, commits) }
 	s.lookups.run = s.readTogether
 	if err := s.checkServer(ctx); err != nil {
 		_ = s.Close()

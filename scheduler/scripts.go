@@ -60,6 +60,7 @@ var (
 	enqueueScript  = newDurableScript("enqueue", withJobs("creation")...)
 	exchangeScript = newScript("exchange", withJobs("creation", "stores", "effects", "sessions", "claims")...)
 	commitScript   = newScript("commit", withJobs("creation", "stores", "effects", "sessions")...)
+	spawnScript    = newScript("spawn", withJobs("creation", "sessions")...)
 	sweepScript    = newScript("sweep", withJobs("stores", "sessions")...)
 	fireScript     = newDurableScript("fire", withJobs("creation")...)
 	controlScript  = newDurableScript("control", withJobs()...)

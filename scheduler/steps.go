@@ -3,7 +3,6 @@ package scheduler
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -99,39 +98,16 @@ func (t *Transaction) commit(ctx context.Context, name string, kind StepKind, va
 	committing.absorb(&t.outer)
 	committing.absorb(&inner)
 
-	r := t.newCommit(string(kind), name, t.outer.marks().String())
+	r := t.newRequest(commitScript, string(kind), name, t.outer.marks().String())
 	r.addBytes(value)
 	r.addEffects(len(t.steps), t.store.name, &committing)
-	reply, err := t.send(ctx, r)
-	if err != nil {
+	reply, err := t.scheduler.sendCommit(ctx, r)
+	if reply, err = t.accepted(ctx, reply, err); err != nil {
 		return storedStep{}, err
 	}
 	t.outer = effects{}
 	t.steps[name] = parseStep(name, reply)
 	return t.steps[name], nil
-}
-
-func (t *Transaction) newCommit(args ...string) *request {
-	t.claim.plain.Store(false)
-	r := newRequest(commitScript, t.claim.ID, t.claim.lease.token)
-	r.add(args...)
-	r.draining = args[0] != "children"
-	return r
-}
-
-// send returns what follows "ok" in the reply of commit.lua.
-func (t *Transaction) send(ctx context.Context, r *request) (string, error) {
-	reply, err := t.scheduler.evalText(ctx, r)
-	if rest, ok := strings.CutPrefix(reply, "ok "); ok {
-		return rest, nil
-	}
-	if err == nil {
-		err = t.scheduler.refusal(ctx, reply)
-	}
-	if errors.Is(err, ErrOutcomeUnknown) || errors.Is(err, ErrLeaseLost) || errors.Is(err, ErrCancelled) {
-		t.broken = err
-	}
-	return "", err
 }
 
 // BeginStep returns a step's result if an earlier attempt finished it. Otherwise

@@ -140,7 +140,7 @@ func TestFireByHand(t *testing.T) {
 		h.refused(err, scheduler.ErrInvalid, "no tick at")
 		_, err = h.FireTrigger(h.ctx, "nightly", next)
 		h.refused(err, scheduler.ErrInvalid, "still to come")
-		_, err = h.FireTrigger(h.ctx, "nigthly", time.Time{})
+		_, err = h.FireTrigger(h.ctx, "nightlx", time.Time{})
 		h.refused(err, scheduler.ErrNotFound, `did you mean "nightly"`)
 		_, err = h.FireTrigger(h.ctx, "nightly", time.Time{})
 		h.must(err)

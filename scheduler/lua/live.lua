@@ -3,5 +3,5 @@
 -- Arguments: the job; its lease; the attempt's body so far.
 -- Reply: empty. It does nothing unless the lease is held.
 local id = take()
-if holdsLease(id, take()) then call('HSET', 'live', id, take()) end
+if not checkLease(id, take()) then call('HSET', 'live', id, take()) end
 return {}

@@ -14,9 +14,10 @@ end
 --- The fence: a lease counts only while the session that took it lasts.
 ---@param id string
 ---@param lease string
----@return boolean
-local function holdsLease(id, lease)
-  return call('HGET', 'leases', id) == lease and sessionOf(match(lease, '^[^\t]+')) ~= nil
+---@return string? refusal
+local function checkLease(id, lease)
+  if call('HGET', 'leases', id) ~= lease or not sessionOf(match(lease, '^[^\t]+')) then return 'stale ' end
+  if peek('cancelling', id) then return 'cancelled ' end
 end
 
 --- Ends a session, and has a chore put back the jobs that it held.
