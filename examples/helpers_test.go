@@ -1,7 +1,6 @@
 package examples_test
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -10,27 +9,22 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
+
+	"github.com/wasmrunner/wasm-runner/functions/functest"
+	"github.com/wasmrunner/wasm-runner/scheduler/schedtest"
 )
 
-// program is the runner binary. Built without the race detector, it compiles
-// modules at full speed however these tests are run.
+// program is the runner binary.
 var program string
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "runner-examples")
-	if err != nil {
+	var err error
+	if program, err = functest.Runner(); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(dir)
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", dir, "../runner").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v\n%s", err, output))
-	}
-	program = filepath.Join(dir, "runner")
 	m.Run()
 }
 
@@ -40,10 +34,7 @@ type project string
 func (p project) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = string(p)
-	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "RUNNER_") || strings.HasPrefix(variable, "OTEL_")
-	})
-	cmd.Env = append(cmd.Env, "RUNNER_SECRET_WEBHOOK_SECRET="+webhookSecret)
+	cmd.Env = append(functest.Environ(), "RUNNER_SECRET_WEBHOOK_SECRET="+webhookSecret)
 	return cmd
 }
 
@@ -105,7 +96,7 @@ func (p project) dev(t *testing.T) *transcript {
 		}
 	})
 	const coldBuild = 5 * time.Minute
-	eventually(t, coldBuild, "runner dev is ready", func() bool {
+	schedtest.Within(t, coldBuild, "runner dev to be ready", func() bool {
 		select {
 		case <-exited:
 			t.Fatal("runner dev exited")
@@ -116,36 +107,12 @@ func (p project) dev(t *testing.T) *transcript {
 	return printed
 }
 
+// transcript is what a process has printed.
+type transcript struct{ functest.Output }
+
 func (t *transcript) await(test *testing.T, text string) {
 	test.Helper()
-	eventually(test, 30*time.Second, text+" is printed", func() bool { return strings.Contains(t.String(), text) })
-}
-
-func eventually(t *testing.T, patience time.Duration, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
-// transcript is a buffer that can be read while it is written.
-type transcript struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (t *transcript) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.Write(p)
-}
-
-func (t *transcript) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.String()
+	schedtest.Within(test, 30*time.Second, text+" to be printed", func() bool { return strings.Contains(t.String(), text) })
 }
 
 // serve starts a loopback server, and returns its host and port.

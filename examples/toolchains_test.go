@@ -4,10 +4,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/wasmrunner/wasm-runner/scheduler/schedtest"
 )
 
 // advice is part of what runner says when a language's toolchain is missing.
@@ -18,11 +19,7 @@ var advice = map[string]string{"c": "apt install clang", "rust": "rustup target 
 func buildWithOnly(t *testing.T, lang string, scripts map[string]string) (p project, output string, err error) {
 	p, bin := initProject(t, lang), t.TempDir()
 	for _, tool := range []string{"sh", "cp", "mkdir"} {
-		found, err := exec.LookPath(tool)
-		if err != nil && os.Getenv("CI") != "true" {
-			t.Skipf("needs %s", tool)
-		}
-		if err := os.Symlink(found, filepath.Join(bin, tool)); err != nil {
+		if err := os.Symlink(schedtest.Need(t, tool), filepath.Join(bin, tool)); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/wasmrunner/wasm-runner/scheduler/schedtest"
 )
 
 func entry(t *testing.T, name string, options Options) *Function {
@@ -85,9 +87,7 @@ func kitPlugin(t *testing.T) []byte {
 			return wasm
 		}
 	}
-	if _, err := exec.LookPath("npm"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("npm is not installed")
-	}
+	schedtest.Need(t, "npm")
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS("testdata/aspdk")); err != nil {
 		t.Fatal(err)

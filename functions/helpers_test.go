@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/wasmrunner/wasm-runner/functions/functest"
 	"github.com/wasmrunner/wasm-runner/functions/internal/wasmtest"
 )
 
@@ -43,15 +43,7 @@ var (
 // goGuest builds a Go package, once, when it is first needed.
 func goGuest(dir, mode string) func() []byte {
 	return sync.OnceValue(func() []byte {
-		tmp := must(os.MkdirTemp("", "guest"))
-		defer os.RemoveAll(tmp)
-		path := filepath.Join(tmp, "guest.wasm")
-		build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", mode, "-o", path, dir)
-		build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0")
-		if out, err := build.CombinedOutput(); err != nil {
-			panic(fmt.Sprintf("building %s: %v\n%s", dir, err, out))
-		}
-		wasm := must(os.ReadFile(path))
+		wasm := must(functest.Guest(dir, mode))
 		// A function that stays loaded keeps the module compiled.
 		var options Options
 		if entries := must(Inspect(wasm)).Entries; entries != nil {

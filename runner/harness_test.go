@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,13 +16,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wasmrunner/wasm-runner/functions/functest"
 	"github.com/wasmrunner/wasm-runner/scheduler"
 	"github.com/wasmrunner/wasm-runner/scheduler/schedtest"
 )
 
 // These tests use the real binary, as a user would.
 
-// builtDir holds the binary, and a project with the modules of testdata.
+// builtDir holds a project with the modules of testdata.
 var builtDir string
 
 func TestMain(m *testing.M) {
@@ -49,26 +49,25 @@ var buildOnce = sync.OnceValue(func() error {
 	if err := os.WriteFile(config, []byte(project.String()), 0o600); err != nil {
 		return err
 	}
-	for _, args := range [][]string{{"go", "build", "-buildvcs=false", "-ldflags=-s -w -X main.version=1.2.3", "-o", binary(), "."}, {binary(), "build", "--config", config}} {
-		cmd := exec.Command(args[0], args[1:]...)
-		cmd.Env = cleanEnv()
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w\n%s", args, err, out)
-		}
+	program, err := functest.Runner()
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(program, "build", "--config", config)
+	cmd.Env = functest.Environ()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, out)
 	}
 	return nil
 })
 
-func binary() string { return filepath.Join(builtDir, "runner") }
+func binary() string {
+	program, _ := functest.Runner() // newSite has reported any error
+	return program
+}
 
 // module returns the path of a module that was built from testdata.
 func module(name string) string { return filepath.Join(builtDir, ".runner", "build", name+".wasm") }
-
-func cleanEnv() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "RUNNER_") || strings.HasPrefix(entry, "OTEL_")
-	})
-}
 
 // site is a folder and an environment in which commands run.
 type site struct {
@@ -86,9 +85,9 @@ func newSite(t *testing.T) *site {
 	if err := buildOnce(); err != nil {
 		t.Fatal(err)
 	}
-	s := &site{T: t, dir: filepath.Join(t.TempDir(), "my projéct"), env: cleanEnv()}
+	s := &site{T: t, dir: filepath.Join(t.TempDir(), "my projéct"), env: functest.Environ()}
 	s.write(".keep", "")
-	s.setenv("PATH", builtDir+string(os.PathListSeparator)+os.Getenv("PATH"))
+	s.setenv("PATH", filepath.Dir(binary())+string(os.PathListSeparator)+os.Getenv("PATH"))
 	s.setenv("RUNNER_REDIS_URL", "unix://"+filepath.Join(builtDir, "no-redis.sock"))
 	return s
 }
@@ -137,29 +136,11 @@ func (s *site) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// output is a buffer that can be read while a process writes to it.
-type output struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (o *output) Write(text []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.Write(text)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.String()
-}
-
 // process is a command that ends with its test at the latest.
 type process struct {
 	t              *testing.T
 	cmd            *exec.Cmd
-	stdout, stderr output
+	stdout, stderr functest.Output
 	exited         context.Context
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/wasmrunner/wasm-runner/functions/functest"
 )
 
 func TestRunNeedsNoRedis(t *testing.T) {
@@ -55,6 +57,6 @@ func TestInitAndUpdateTheSDK(t *testing.T) {
 	s.fails(2, "already", "init", ".")
 	original := s.read("runner-sdk/sdk/handle.go")
 	s.write("runner-sdk/sdk/handle.go", "package outdated")
-	contains(t, s.ok("sdk", "update"), "runner 1.2.3")
+	contains(t, s.ok("sdk", "update"), "runner "+functest.Version)
 	equal(t, s.read("runner-sdk/sdk/handle.go"), original)
 }

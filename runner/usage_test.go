@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wasmrunner/wasm-runner/functions/functest"
 	"github.com/wasmrunner/wasm-runner/scheduler"
 	"github.com/wasmrunner/wasm-runner/scheduler/schedtest"
 )
@@ -94,7 +95,7 @@ func TestUnreachableRedisIsNamedWithoutItsPassword(t *testing.T) {
 
 func TestCommandsThatNeedNothing(t *testing.T) {
 	s := newSite(t)
-	equal(t, s.ok("--version"), "runner 1.2.3\n")
+	equal(t, s.ok("--version"), "runner "+functest.Version+"\n")
 	equal(t, s.ok("help", "jobs", "list"), s.ok("jobs", "list", "--state", "failed", "-h"))
 	equal(t, s.ok("cron", "next", "--count", "2", "30 1 * * *", "--from", "2027-11-06T12:00Z", "--timezone", "America/New_York"),
 		"2027-11-07T01:30:00-04:00\n2027-11-08T01:30:00-05:00\n")

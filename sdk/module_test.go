@@ -6,25 +6,17 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/wasmrunner/wasm-runner/functions"
+	"github.com/wasmrunner/wasm-runner/functions/functest"
 )
 
 func compile(t testing.TB, engine *functions.Engine, pkg string) func(testing.TB, ...string) *probe {
-	file := filepath.Join(t.TempDir(), "module.wasm")
-	build := exec.Command("go", "build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-o", file, pkg)
-	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	wasm, err := os.ReadFile(file)
+	wasm, err := functest.Guest(pkg)
 	if err != nil {
 		t.Fatal(err)
 	}

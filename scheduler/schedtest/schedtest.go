@@ -48,7 +48,13 @@ func Need(t testing.TB, program string) string {
 // Eventually waits for a condition, and fails the test after a minute.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(time.Minute)
+	Within(t, time.Minute, what, holds)
+}
+
+// Within is [Eventually] with a time limit of the caller's.
+func Within(t testing.TB, patience time.Duration, what string, holds func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
 	for pause := time.Millisecond; !holds(); pause = min(2*pause, 25*time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)

@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -20,6 +19,7 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/wasmrunner/wasm-runner/functions/functest"
 	"github.com/wasmrunner/wasm-runner/runner/internal/api/apitest"
 	"github.com/wasmrunner/wasm-runner/runner/internal/telemetry"
 	"github.com/wasmrunner/wasm-runner/scheduler"
@@ -132,7 +132,7 @@ func serveOne(t *testing.T, binary string, c *collector, variables ...string) *s
 	s, address := redis.Open(t), "127.0.0.1:"+schedtest.FreePort(t)
 	serve := exec.CommandContext(t.Context(), binary, "serve", "--redis", redis.URL, "--namespace", s.Namespace(), "--listen", address)
 	serve.Dir, serve.Stderr = t.TempDir(), t.Output()
-	serve.Env = append(append(os.Environ(), "RUNNER_TOKEN="+apitest.Token), variables...)
+	serve.Env = append(append(functest.Environ(), "RUNNER_TOKEN="+apitest.Token), variables...)
 	apitest.Check(t, serve.Start())
 	defer func() { apitest.Check(t, errors.Join(serve.Process.Signal(os.Interrupt), serve.Wait())) }()
 	schedtest.Eventually(t, "the worker to be ready", func() bool {
@@ -147,10 +147,8 @@ func TestTraceRunsThroughTheRealBinary(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("needs to interrupt a process")
 	}
-	binary := filepath.Join(t.TempDir(), "runner")
-	if output, err := exec.Command("go", "build", "-ldflags=-s", "-o", binary, "../..").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	binary, err := functest.Runner()
+	apitest.Check(t, err)
 	t.Run("passed on", func(t *testing.T) { testPassedOn(t, binary) })
 	t.Run("exported", func(t *testing.T) { testExported(t, binary) })
 }

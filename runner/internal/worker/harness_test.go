@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
 
 	"github.com/wasmrunner/wasm-runner/functions"
+	"github.com/wasmrunner/wasm-runner/functions/functest"
 	"github.com/wasmrunner/wasm-runner/scheduler"
 	"github.com/wasmrunner/wasm-runner/scheduler/schedtest"
 )
@@ -38,19 +37,8 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func loadGuest() error {
-	dir, err := os.MkdirTemp("", "guest")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	path := filepath.Join(dir, "guest.wasm")
-	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-buildmode=c-shared", "-o", path, "./testdata/guest")
-	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, output)
-	}
-	if guest, err = os.ReadFile(path); err == nil {
+func loadGuest() (err error) {
+	if guest, err = functest.Guest("./testdata/guest"); err == nil {
 		_, err = engine.Load(context.Background(), guest, functions.Options{})
 	}
 	return err

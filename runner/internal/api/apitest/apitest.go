@@ -3,16 +3,12 @@ package apitest
 
 import (
 	"context"
-	"fmt"
 	"net"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/wasmrunner/wasm-runner/functions"
+	"github.com/wasmrunner/wasm-runner/functions/functest"
 	"github.com/wasmrunner/wasm-runner/runner/internal/api"
 	"github.com/wasmrunner/wasm-runner/runner/internal/telemetry"
 	"github.com/wasmrunner/wasm-runner/runner/internal/worker"
@@ -26,13 +22,7 @@ const (
 )
 
 // A test's spans must not reach a collector that the developer's shell names.
-func init() {
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "OTEL_") {
-			os.Unsetenv(name)
-		}
-	}
-}
+func init() { functest.ClearEnv() }
 
 // Stack is a server, with no worker until [Stack.Work].
 type Stack struct {
@@ -116,27 +106,12 @@ func Deploy(t testing.TB, s *scheduler.Scheduler, name string, adjust ...func(*s
 	Check(t, err)
 }
 
-var (
-	plainGuest = sync.OnceValues(func() ([]byte, error) { return buildGuest("") })
-	httpGuest  = sync.OnceValues(func() ([]byte, error) { return buildGuest("http") })
-)
+const guestPackage = "github.com/wasmrunner/wasm-runner/runner/internal/api/apitest/testdata/guest"
 
-func buildGuest(tags string) ([]byte, error) {
-	dir, err := os.MkdirTemp("", "guest")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	file := filepath.Join(dir, "guest.wasm")
-	// With nothing of the checkout in its bytes, it stays in the cache of compiled code.
-	build := exec.Command("go", "build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-ldflags=-s", "-tags="+tags, "-o", file,
-		"github.com/wasmrunner/wasm-runner/runner/internal/api/apitest/testdata/guest")
-	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
-	if output, err := build.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("building the guest: %w\n%s", err, output)
-	}
-	return os.ReadFile(file)
-}
+var (
+	plainGuest = sync.OnceValues(func() ([]byte, error) { return functest.Guest(guestPackage, "-ldflags=-s") })
+	httpGuest  = sync.OnceValues(func() ([]byte, error) { return functest.Guest(guestPackage, "-ldflags=-s", "-tags=http") })
+)
 
 // Check ends the test if there is an error.
 func Check(t testing.TB, err error) {
