@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"testing"
 )
@@ -49,14 +50,20 @@ func (s *Server) launch(t testing.TB) (logged []byte, started bool) {
 	t.Helper()
 	_ = os.Remove(s.log) // of an earlier life
 	command := exec.Command(Need(t, "redis-server"), s.args...)
-	if err := command.Start(); err != nil {
+	command.SysProcAttr = endsWithParent()
+	exited, exit := context.WithCancel(context.Background())
+	running := make(chan error)
+	go func() {
+		defer exit()
+		// To Linux the parent is a thread, which no other goroutine must take and end.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		running <- command.Start()
+		_ = command.Wait()
+	}()
+	if err := <-running; err != nil {
 		t.Fatal(err)
 	}
-	exited, exit := context.WithCancel(context.Background())
-	go func() {
-		_ = command.Wait()
-		exit()
-	}()
 	s.Process, s.exited = command.Process, exited
 	Eventually(t, "redis-server to start", func() bool {
 		logged, _ = os.ReadFile(s.log)
