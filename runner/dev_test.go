@@ -92,6 +92,20 @@ func TestCommandWaitsForDevsFirstBuild(t *testing.T) {
 	equal(t, early.ends(0), "early")
 }
 
+func TestDevSeesAnEditDuringItsFirstBuild(t *testing.T) {
+	s := newSite(t)
+	s.write("input.txt", "old\n")
+	s.write("runner.toml", "[functions.guest]\nwasm = 'GUEST'\nbuild = 'cat input.txt >> .seen; until test -e .go; do sleep 0.02; done'")
+	s.write(".seen", "")
+	s.setenv("RUNNER_REDIS_URL", "")
+	dev := s.start("dev", "--listen", "127.0.0.1:0")
+	dev.until("a build", func() bool { return s.read(".seen") != "" })
+	s.write("input.txt", "edited\n")
+	s.write(".go", "")
+	dev.await("guest v1 unchanged")
+	equal(t, s.read(".seen"), "old\nedited\n")
+}
+
 func TestDevUsesARedisOnlyWhenTheFlagSaysSo(t *testing.T) {
 	s := newSite(t)
 	url := schedtest.Embedded(t).URL

@@ -45,7 +45,7 @@ func All(ctx context.Context, p *project.Project, list []project.Function) []Res
 			continue
 		}
 		// Commands run one at a time, as they may share their folders.
-		r.Path, r.Inputs = f.Recipe.Wasm, commandInputs(p, f.Recipe)
+		r.Path, r.Inputs = f.Recipe.Wasm, KnownInputs(p, f.Recipe)
 		if _, done := commands[f.Recipe.Build]; !done && f.Recipe.Build != "" {
 			commands[f.Recipe.Build] = runCommand(ctx, p.Dir, f.Recipe.Build)
 		}

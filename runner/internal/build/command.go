@@ -47,9 +47,12 @@ func runCommand(ctx context.Context, dir, command string) error {
 	return fmt.Errorf("its build command ended with %w%s", err, strings.TrimRight("\n"+report, "\r\n"))
 }
 
-// commandInputs are what a recipe names to watch; failing that, the whole
-// project for a module that is built, and the file for one that is not.
-func commandInputs(p *project.Project, recipe project.Recipe) watch.Inputs {
+// KnownInputs are those that it takes no build to find: what a recipe names to
+// watch; failing that, the whole project for a command, and the file for a ready module.
+func KnownInputs(p *project.Project, recipe project.Recipe) watch.Inputs {
+	if recipe.Source != "" {
+		return watch.Inputs{Trees: recipe.Watch}
+	}
 	if recipe.Build == "" {
 		return watch.Inputs{Files: []string{recipe.Wasm}}
 	}

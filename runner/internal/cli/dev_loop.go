@@ -35,7 +35,11 @@ type editLoop struct {
 
 // run calls ready after the first round, and returns nil when ctx ends.
 func (l *editLoop) run(ctx context.Context, ready func() error) error {
-	watcher, err := watch.New()
+	known := map[string]watch.Inputs{}
+	for _, f := range l.project.Functions {
+		known[f.Name] = build.KnownInputs(l.project, f.Recipe)
+	}
+	watcher, err := watch.New(known)
 	if err != nil {
 		return err
 	}

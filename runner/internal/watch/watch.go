@@ -31,22 +31,26 @@ type Watcher struct {
 
 	// A file that changes in a tree while a build runs may be that build's
 	// output, or an edit that the build missed. It is taken for an edit when it
-	// has the extension of one, and no build has been seen to write it.
+	// has the extension of one, and no build has been seen to write it. Nothing
+	// has been seen before the first build: there, any file that existed is an edit.
 	written    map[string]bool
 	editedExts map[string]bool
 	reruns     int
+	hasBuilt   bool
 }
 
 // snapshot holds the stamps of each name's inputs.
 type snapshot map[string]map[string]stamp
 
-// New returns a Watcher with nothing to watch yet.
-func New() (*Watcher, error) {
+// New returns a Watcher of the inputs that are known before the first build.
+func New(inputs map[string]Inputs) (*Watcher, error) {
 	events, err := fsnotify.NewWatcher()
 	if err != nil {
 		return nil, err
 	}
-	return &Watcher{events: events, written: map[string]bool{}, editedExts: map[string]bool{}}, nil
+	w := &Watcher{events: events, inputs: inputs, written: map[string]bool{}, editedExts: map[string]bool{}}
+	w.built = w.scan()
+	return w, nil
 }
 
 // Close releases the system's watches.
@@ -68,14 +72,15 @@ func (w *Watcher) Build(build func() map[string]Inputs) {
 			if !exists || !known && (now.modified < started || now.modified > finished) {
 				continue // the list of inputs changed, and not the file
 			}
-			if now.inTree && (w.written[path] || !w.editedExts[filepath.Ext(path)] || w.reruns == maxReruns) {
+			likeAnEdit := w.editedExts[filepath.Ext(path)] || known && !w.hasBuilt
+			if now.inTree && (w.written[path] || !likeAnEdit || w.reruns == maxReruns) {
 				w.written[path] = true
 				continue
 			}
 			stamps[path], rerun = stamp{}, true
 		}
 	}
-	w.built = after
+	w.built, w.hasBuilt = after, true
 	if rerun {
 		w.reruns = min(w.reruns+1, maxReruns)
 	} else {

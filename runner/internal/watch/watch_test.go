@@ -20,12 +20,7 @@ type fixture struct {
 
 // newFixture watches a Go package, "go", and a folder that is built by a command, "tree".
 func newFixture(t *testing.T) *fixture {
-	watcher, err := New()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = watcher.Close() })
-	f := &fixture{T: t, Watcher: watcher, dir: t.TempDir()}
+	f := &fixture{T: t, dir: t.TempDir()}
 	f.inputs = map[string]Inputs{
 		"go":   {Packages: []string{f.path("pkg")}, Files: []string{f.path("go.mod")}},
 		"tree": {Trees: []string{f.path("src")}, Except: []string{f.path("src/out.wasm")}},
@@ -36,6 +31,11 @@ func newFixture(t *testing.T) *fixture {
 			t.Fatal(err)
 		}
 	}
+	var err error
+	if f.Watcher, err = New(map[string]Inputs{"tree": f.inputs["tree"]}); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = f.Close() })
 	return f
 }
 
@@ -103,6 +103,14 @@ func TestEditDuringABuildIsNotLost(t *testing.T) {
 	f.expect("edits made meanwhile", "go", "tree")
 	f.build()
 	f.expect("the build after them")
+}
+
+func TestEditDuringTheFirstBuildIsNotLost(t *testing.T) {
+	f := newFixture(t)
+	f.build("src/a.c", "src/build.log")
+	f.expect("an edit made meanwhile", "tree")
+	f.build("src/build.log")
+	f.expect("the build after it")
 }
 
 func TestBuildThatRewritesItsSourceComesToRest(t *testing.T) {
