@@ -7,6 +7,7 @@
 package schedule
 
 import (
+	"iter"
 	"time"
 	_ "time/tzdata" // so that every worker agrees, whatever its machine has
 
@@ -33,6 +34,18 @@ func (s *Schedule) Next(after time.Time) time.Time {
 		return s.nextByRealTime(after)
 	default:
 		return s.nextByWallClock(after)
+	}
+}
+
+// Ticks yields the next count ticks after a time, or fewer if the schedule ends.
+func (s *Schedule) Ticks(after time.Time, count int) iter.Seq[time.Time] {
+	return func(yield func(time.Time) bool) {
+		tick := after
+		for range count {
+			if tick = s.Next(tick); tick.IsZero() || !yield(tick) {
+				return
+			}
+		}
 	}
 }
 

@@ -79,11 +79,8 @@ func listTicks(r *request) (answer, error) {
 		at = time.Now()
 	}
 	var ticks []string
-	for range count {
-		if at = parsed.Next(at); at.IsZero() {
-			break
-		}
-		ticks = append(ticks, at.Format(time.RFC3339Nano))
+	for tick := range parsed.Ticks(at, count) {
+		ticks = append(ticks, tick.Format(time.RFC3339Nano))
 	}
 	return listed("ticks", ticks, nil)
 }

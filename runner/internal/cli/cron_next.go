@@ -27,9 +27,8 @@ func (a *app) cronNextCommand() *cli.Command {
 			if err != nil {
 				return asUsage(err)
 			}
-			tick := from.or(time.Now())
-			for range howMany.or(5) {
-				if tick = parsed.Next(tick); tick.IsZero() || a.WriteErr() != nil {
+			for tick := range parsed.Ticks(from.or(time.Now()), howMany.or(5)) {
+				if a.WriteErr() != nil {
 					break
 				}
 				text := tick.Format(time.RFC3339Nano)
