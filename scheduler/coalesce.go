@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 )
@@ -81,5 +82,7 @@ func (c *coalescer[In, Out]) fly() {
 			}
 			close(call.done)
 		}
+		// Callers that have more to send get to join the next batch.
+		runtime.Gosched()
 	}
 }

@@ -231,3 +231,24 @@ func TestManyWaitsShareOneSubscription(t *testing.T) {
 		h.refused(err, scheduler.ErrNotFound)
 	})
 }
+
+func TestRetentionStaysExactAroundJobsDeletedEarly(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *harness) {
+		h.deploy("f", func(s *settings) { s.KeepMax = 6 })
+		w := h.join()
+		finish := func(n int) []string {
+			ids := h.addMany(n, func(int) spec { return spec{Function: "f"} })
+			w.succeed(w.claim(n)...)
+			return ids
+		}
+		ids := finish(8)
+		h.do(scheduler.ActionDelete, ids[2])
+		h.do(scheduler.ActionDelete, ids[4])
+		ids = append(ids, finish(4)...)
+		equal(h, "those kept", strings.Join(h.list(scheduler.Filter{}, 50), " "), strings.Join(ids[6:], " "))
+		for _, id := range ids[6:] {
+			h.do(scheduler.ActionDelete, id)
+		}
+		equal(h, "what was left behind", strings.Join(h.leftovers(), " "), "")
+	})
+}

@@ -19,6 +19,7 @@ type intake struct {
 	draining bool
 	closed   bool
 
+	gathering         time.Time // since when reports have been waiting for others
 	inFlight          bool
 	cancelledInFlight []string // perhaps among the claims on their way
 }
@@ -28,8 +29,10 @@ const (
 	slice = 5 * time.Millisecond
 	// staleAfter is how long a claim may wait for a turn before it goes back.
 	staleAfter = 50 * time.Millisecond
-	// reportWithin is how long a report waits for the few quick jobs behind it.
-	reportWithin = 200 * time.Microsecond
+	// reportWithin is how long a report waits for the quick jobs behind it, as
+	// expected, and reportBy as it turns out.
+	reportWithin = 300 * time.Microsecond
+	reportBy     = time.Millisecond
 )
 
 // cost is a moving average of a function's jobs.
@@ -78,11 +81,18 @@ type order struct {
 	reviewIn time.Duration // if none is needed: when to look again, unless the floor changes
 }
 
-// shouldReport is false while the queued jobs will all be done in a moment, and
-// can share this exchange. It needs f.mu.
+// shouldReport is false while the other jobs in hand will be done in a moment, and
+// can share the exchange. If they will take longer, it goes once half are done, so
+// that Redis and the worker are busy at the same time. It needs f.mu.
 func (f *floor) shouldReport() bool {
-	n := len(f.queued)
-	return n == 0 || f.queued[0].cost.estimate()*time.Duration(n) > reportWithin
+	var left time.Duration
+	for _, a := range f.onCPU {
+		left += a.cost.estimate()
+	}
+	if n := len(f.queued); n > 0 {
+		left += f.queued[0].cost.estimate() * time.Duration(n)
+	}
+	return len(f.onCPU) == 0 || left > reportWithin && len(f.ended) >= len(f.queued)
 }
 
 func (f *floor) nextOrder() order {
@@ -99,9 +109,12 @@ func (f *floor) nextOrder() order {
 	}
 	o := order{want: f.want(now), reviewIn: scheduler.Never}
 	room := o.want.Budget > 0 && o.want.Slots > 0
-	report := len(f.ended) > 0 && (f.shouldReport() || now.Sub(f.ended[0].began) > time.Millisecond)
+	if len(f.ended) > 0 && f.gathering.IsZero() {
+		f.gathering = now
+	}
+	report := len(f.ended) > 0 && (f.shouldReport() || now.Sub(f.gathering) >= reportBy)
 	if f.work = f.work || f.skipping && o.want.Skip == nil; report || f.token || f.work && room {
-		o.needed, o.ended, f.ended = true, f.ended, nil
+		o.needed, o.ended, f.ended, f.gathering = true, f.ended, nil, time.Time{}
 		f.work, f.token, f.inFlight, f.skipping = false, false, true, o.want.Skip != nil
 		for _, a := range o.ended {
 			if c := a.cost; c.unsent {
@@ -115,7 +128,9 @@ func (f *floor) nextOrder() order {
 		f.blocked = true
 		f.hungry.raise()
 	}
-	if len(f.queued)+len(f.resuming)+len(f.ended) > 0 || f.suspect != nil && !f.suspect.started || len(f.onCPU) >= f.cores && !room {
+	if len(f.ended) > 0 {
+		o.reviewIn = reportBy
+	} else if len(f.queued)+len(f.resuming) > 0 || f.suspect != nil && !f.suspect.started || len(f.onCPU) >= f.cores && !room {
 		o.reviewIn = hogAfter
 	}
 	o.finished = f.draining && len(f.held) == 0

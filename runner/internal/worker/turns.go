@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"runtime"
 	"slices"
 	"time"
 )
@@ -87,10 +88,14 @@ func (f *floor) runFrom(a *attempt) {
 		a.cost.note(a.cpu, a.ran)
 		f.ended = append(f.ended, a)
 		a = f.next(now)
-		if f.shouldReport() {
+		due := !f.inFlight && f.shouldReport()
+		if due || len(f.ended) == 1 {
 			f.changed.raise()
 		}
 		f.mu.Unlock()
+		if due && a != nil {
+			runtime.Gosched() // or the exchanger would get no thread until the queue is empty
+		}
 	}
 }
 

@@ -8,6 +8,7 @@
 ---@class Counts a number for each state of a job, and:
 ---@field kept number succeeded and cancelled jobs under retention
 ---@field keptBytes number
+---@field holes boolean? see retention.lua
 ---@field failedBytes number
 ---@field cost number? microseconds of CPU that a job has lately taken
 ---@field quick boolean? its jobs have lately ended within a millisecond

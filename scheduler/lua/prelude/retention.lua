@@ -1,6 +1,8 @@
 -- Keeping finished jobs, and removing them. kept:<function> and
 -- kept-failed:<function> order them by the time they finished. A member is an
--- id and its tag, which is all that it takes to remove a plain job.
+-- id and its tag, which is all that it takes to remove a plain job. The plain
+-- successes of one script share a member, between spaces. One of those that is
+-- deleted early stays in it as a hole.
 
 -- watchers[id] lists the clients that wait for a job, as "client=expiry ".
 -- It stays until they have read it.
@@ -28,12 +30,18 @@ end
 ---@param tag string
 ---@param size string the end of the tag
 ---@param time string
-local function keep(fn, id, state, tag, size, time)
+---@param plain boolean?
+local function keep(fn, id, state, tag, size, time, plain)
   if state == 'failed' then
     put('ZADD', 'kept-failed:' .. fn.name, time, id .. tag)
     fn.rearm = true
   else
-    put('ZADD', 'kept:' .. fn.name, time, id .. tag)
+    if state == 'succeeded' and plain then
+      local bundle = fn.bundle or {}
+      fn.bundle, bundle[#bundle + 1] = bundle, id .. tag
+    else
+      put('ZADD', 'kept:' .. fn.name, time, id .. tag)
+    end
     if fn.counts.kept == 0 or time ~= NOW then fn.rearm = true end
     count(fn, 'kept', 1)
     count(fn, 'keptBytes', size + 0)
@@ -64,12 +72,15 @@ end
 ---@param result Result
 local function unfinish(job, result)
   local fn = functionOf(job.fn)
-  if result.state == 'failed' then
+  local overdue = call('ZREM', 'timers', 'overdue\t' .. job.id) == 1
+  if sub(result.tag, 1, 2) == 'sp' and not overdue then
+    uncountKept(fn, result.tag)
+    fn.counts.holes = true
+  elseif result.state == 'failed' then
     put('ZREM', 'kept-failed:' .. job.fn, job.id .. result.tag)
   elseif call('ZREM', 'kept:' .. job.fn, job.id .. result.tag) == 1 then
     uncountKept(fn, result.tag)
   end
-  put('ZREM', 'timers', 'overdue\t' .. job.id)
   dropResult(fn, job.id, result.tag)
 end
 
@@ -122,22 +133,26 @@ local function overKept(fn) return fn.counts.kept > fn.keepMax or fn.counts.kept
 ---@param set 'kept'|'kept-failed'
 ---@param span number?
 local function trim(fn, set, span)
-  local key = set .. ':' .. fn.name
-  local members
-  if span then
-    members = call('ZRANGEBYSCORE', key, '-inf', int(now - span), 'LIMIT', '0', '500')
-  else
-    members = call('ZRANGE', key, '0', int(min(1000, max(32, fn.counts.kept - fn.keepMax)) - 1))
-  end
-  local removed = 0
-  for _, member in ipairs(members) do
-    if not span and not overKept(fn) or removed > 0 and tired() then break end
-    local tag = sub(member, 17)
-    if set == 'kept' then uncountKept(fn, tag) end
-    expire(fn, sub(member, 1, 16), tag)
-    removed = removed + 1
-  end
-  if removed > 0 then call('ZREMRANGEBYRANK', key, '0', int(removed - 1)) end
+  local key, latest = set .. ':' .. fn.name, span and int(now - span) or '+inf'
+  local function done() return not span and not overKept(fn) end
+  local limit = work + 2000
+  repeat
+    local oldest = call('ZRANGEBYSCORE', key, '-inf', latest, 'WITHSCORES', 'LIMIT', '0', '1')
+    local member = oldest[1]
+    if not member then return end
+    call('ZREMRANGEBYRANK', key, '0', '0')
+    for id, tag, after in gmatch(member, '(%d+)(%a%a%d+)()') do
+      if not fn.counts.holes or call('HEXISTS', 'results', id) == 1 then
+        if set == 'kept' then uncountKept(fn, tag) end
+        expire(fn, id, tag)
+      end
+      work = work + 1
+      if done() then
+        if after < #member then put('ZADD', key, int(oldest[2] + 0), sub(member, after + 1)) end
+        return
+      end
+    end
+  until work > limit
 end
 
 --- Sets the function's retention timer for its next job to expire.
@@ -155,6 +170,11 @@ end
 
 defer(function()
   for _, fn in pairs(loaded) do
+    if fn and fn.bundle then put('ZADD', 'kept:' .. fn.name, NOW, concat(fn.bundle, ' ')) end
+    if fn and fn.counts.holes and fn.counts.kept == 0 then
+      call('UNLINK', 'kept:' .. fn.name)
+      fn.counts.holes, fn.changed = nil, true
+    end
     if fn and fn.changed and overKept(fn) then
       trim(fn, 'kept')
       fn.rearm = fn.rearm or overKept(fn)

@@ -148,7 +148,7 @@ local function finish(job, state, attempt, body)
     if job.parent then needed = countChild(job, -1) end
     if state == 'cancelled' then visitChildren(id, 'c') end
   end
-  if not needed then keep(fn, id, state, tag, size, NOW) end
+  if not needed then keep(fn, id, state, tag, size, NOW, job.flag == 'p') end
 
   if peek('awaited', id) then
     put('HDEL', 'awaited', id)
