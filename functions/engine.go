@@ -11,16 +11,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	"github.com/wasmrunner/wasm-runner/functions/internal/diskcache"
+
 	"github.com/wasmrunner/wasm-runner/functions/internal/linear"
 	"github.com/wasmrunner/wasm-runner/functions/internal/meter"
 )
 
 const (
-	// defaultMaxIdle keeps an instance warm for each of a thousand functions.
-	defaultMaxIdle = 1024
-	// defaultMaxIdleBytes counts the size of memories, of which much is shared or untouched.
-	defaultMaxIdleBytes = 4 << 30
+	// defaultMaxIdle keeps a few instances warm for each of a thousand functions.
+	defaultMaxIdle = 4096
 	// defaultIdleTimeout outlasts the gap between the jobs of a trigger that fires each minute.
 	defaultIdleTimeout = 90 * time.Second
 	// defaultCacheBytes holds about fifty Go handlers.
@@ -35,7 +36,8 @@ type Config struct {
 	// CacheBytes bounds CacheDir. The default is 1 GiB.
 	CacheBytes int64
 	// MaxIdle and MaxIdleBytes bound the idle instances of all functions together.
-	// The defaults are 1,024 and 4 GiB of memory size.
+	// The defaults are 4,096, and half of what the process may use. Memories count
+	// by their size, though much of that is shared or untouched.
 	MaxIdle      int
 	MaxIdleBytes int64
 	// IdleTimeout is how long Run lets an instance stay unused. The default is 90 s.
@@ -71,7 +73,7 @@ func NewEngine(config Config) *Engine {
 		config:    config,
 		cache:     diskcache.Cache{Root: config.CacheDir, MaxBytes: cmp.Or(config.CacheBytes, defaultCacheBytes)},
 		newImage:  linear.NewImage,
-		pool:      pool{maxCount: cmp.Or(config.MaxIdle, defaultMaxIdle), maxBytes: cmp.Or(config.MaxIdleBytes, defaultMaxIdleBytes)},
+		pool:      pool{maxCount: cmp.Or(config.MaxIdle, defaultMaxIdle), maxBytes: cmp.Or(config.MaxIdleBytes, availableMemory()/2)},
 		modules:   map[[sha256.Size]byte]*module{},
 		functions: map[*Function]struct{}{},
 	}
@@ -118,4 +120,13 @@ func (e *Engine) Stats() Stats {
 	e.mu.Unlock()
 	stats.IdleInstances, stats.IdleBytes = e.pool.size()
 	return stats
+}
+
+// availableMemory is the limit of the process's container, or else the machine's memory.
+func availableMemory() int64 {
+	limit, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)()
+	if err != nil {
+		return 4 << 30
+	}
+	return int64(min(limit, 1<<50))
 }

@@ -106,7 +106,8 @@ func (f *Function) Run(ctx context.Context, job *Job) Result {
 	if !ok {
 		return Result{Err: ErrClosed}
 	}
-	if in == nil {
+	cold := in == nil
+	if cold {
 		var err error
 		if in, err = f.instantiate(); err != nil {
 			f.engine.pool.give(f, nil)
@@ -114,7 +115,7 @@ func (f *Function) Run(ctx context.Context, job *Job) Result {
 		}
 	}
 	result, reusable := in.run(ctx, job)
-	if !reusable {
+	if result.Cold = cold; !reusable {
 		in.close()
 		in = nil
 	}

@@ -124,6 +124,8 @@ type Result struct {
 	// Later asks for another attempt after RetryAfter, which spends no retry.
 	Later      bool
 	RetryAfter time.Duration
+	// Cold is set if the attempt had to start an instance first.
+	Cold bool
 }
 
 // Host is the worker's side of one attempt. Its methods are called on the goroutine

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 )
 
 // coalescer turns concurrent calls into batches. It never waits to fill one: a
@@ -12,13 +13,17 @@ import (
 type coalescer[In, Out any] struct {
 	run func([]In) ([]Out, error)
 
-	mu      sync.Mutex
-	queue   []*pendingCall[In, Out]
-	flights int
+	mu       sync.Mutex
+	queue    []*pendingCall[In, Out]
+	flights  int
+	quickest time.Duration // of all batches so far
 }
 
-// maxFlights lets one batch be put together while Redis runs another.
-const maxFlights = 2
+// maxFlights is two, so that one batch is put together while Redis runs another.
+// A distant Redis gets more, as calls would otherwise queue for a round trip.
+func (c *coalescer[In, Out]) maxFlights() int {
+	return min(max(2, int(c.quickest/(200*time.Microsecond))), 8)
+}
 
 type pendingCall[In, Out any] struct {
 	in   In
@@ -36,7 +41,7 @@ func (c *coalescer[In, Out]) call(ctx context.Context, in In) (out Out, abandone
 	call := &pendingCall[In, Out]{in: in, done: make(chan struct{})}
 	c.mu.Lock()
 	c.queue = append(c.queue, call)
-	if c.flights < maxFlights {
+	if c.flights < c.maxFlights() {
 		c.flights++
 		go c.fly()
 	}
@@ -57,8 +62,11 @@ func (c *coalescer[In, Out]) call(ctx context.Context, in In) (out Out, abandone
 }
 
 func (c *coalescer[In, Out]) fly() {
-	for {
+	for took := time.Duration(0); ; {
 		c.mu.Lock()
+		if c.quickest == 0 || took < c.quickest && took > 0 {
+			c.quickest = took
+		}
 		n := min(len(c.queue), maxBatchJobs/4)
 		batch := c.queue[:n:n]
 		if c.queue = c.queue[n:]; len(c.queue) == 0 {
@@ -75,7 +83,9 @@ func (c *coalescer[In, Out]) fly() {
 		for i, call := range batch {
 			ins[i] = call.in
 		}
+		start := time.Now()
 		outs, err := c.run(ins)
+		took = time.Since(start)
 		for i, call := range batch {
 			if call.err = err; err == nil {
 				call.out = outs[i]

@@ -25,6 +25,7 @@ type attempt struct {
 	trace       string // for the jobs that it makes
 	transaction *scheduler.Transaction
 	live        live
+	cold        bool // it started an instance
 
 	// The rest is guarded by floor.mu.
 	cost             *cost
@@ -60,6 +61,7 @@ func (a *attempt) run() {
 		defer a.endSpan(span)
 	}
 	result := a.version.function.Run(ctx, job)
+	a.cold = result.Cold
 	a.report.Logs, a.report.Progress = a.live.end()
 	a.judge(result)
 }

@@ -52,7 +52,12 @@ func (f *floor) costOf(function string) *cost {
 	return c
 }
 
-func (c *cost) note(cpu, wall time.Duration) {
+func (c *cost) note(cpu, wall time.Duration, cold bool) {
+	// Were starting an instance counted in full, the function would get turns of one
+	// job, and among many functions each of those could need a start again.
+	if cold {
+		cpu, wall = max(cpu/8, cpu-slice), max(wall/8, wall-slice)
+	}
 	// The cap keeps one pause of the process from counting for hundreds of jobs.
 	cpu, wall = min(cpu, 2*slice), min(wall, 2*slice)
 	if c.known {

@@ -85,7 +85,7 @@ func (f *floor) runFrom(a *attempt) {
 		f.mu.Lock()
 		f.unseat(a, now)
 		a.ran = now.Sub(a.began)
-		a.cost.note(a.cpu, a.ran)
+		a.cost.note(a.cpu, a.ran, a.cold)
 		f.ended = append(f.ended, a)
 		a = f.next(now)
 		due := !f.inFlight && f.shouldReport()
