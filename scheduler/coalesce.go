@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 )
 
 // coalescer turns concurrent calls into batches. It never waits to fill one: a
@@ -13,17 +12,13 @@ import (
 type coalescer[In, Out any] struct {
 	run func([]In) ([]Out, error)
 
-	mu       sync.Mutex
-	queue    []*pendingCall[In, Out]
-	flights  int
-	quickest time.Duration // of all batches so far
+	mu      sync.Mutex
+	queue   []*pendingCall[In, Out]
+	flights int
 }
 
-// maxFlights is two, so that one batch is put together while Redis runs another.
-// A distant Redis gets more, as calls would otherwise queue for a round trip.
-func (c *coalescer[In, Out]) maxFlights() int {
-	return min(max(2, int(c.quickest/(200*time.Microsecond))), 8)
-}
+// maxFlights lets one batch be put together while Redis runs another.
+const maxFlights = 2
 
 type pendingCall[In, Out any] struct {
 	in   In
@@ -41,7 +36,7 @@ func (c *coalescer[In, Out]) call(ctx context.Context, in In) (out Out, abandone
 	call := &pendingCall[In, Out]{in: in, done: make(chan struct{})}
 	c.mu.Lock()
 	c.queue = append(c.queue, call)
-	if c.flights < c.maxFlights() {
+	if c.flights < maxFlights {
 		c.flights++
 		go c.fly()
 	}
@@ -62,11 +57,8 @@ func (c *coalescer[In, Out]) call(ctx context.Context, in In) (out Out, abandone
 }
 
 func (c *coalescer[In, Out]) fly() {
-	for took := time.Duration(0); ; {
+	for {
 		c.mu.Lock()
-		if c.quickest == 0 || took < c.quickest && took > 0 {
-			c.quickest = took
-		}
 		n := min(len(c.queue), maxBatchJobs/4)
 		batch := c.queue[:n:n]
 		if c.queue = c.queue[n:]; len(c.queue) == 0 {
@@ -83,9 +75,7 @@ func (c *coalescer[In, Out]) fly() {
 		for i, call := range batch {
 			ins[i] = call.in
 		}
-		start := time.Now()
 		outs, err := c.run(ins)
-		took = time.Since(start)
 		for i, call := range batch {
 			if call.err = err; err == nil {
 				call.out = outs[i]
