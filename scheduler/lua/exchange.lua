@@ -172,10 +172,11 @@ local summary, replayed = once(function()
   local leases = #ids > 0 and call('HMGET', 'leases', unpack(ids))
   local i = 0
   for _, report in ipairs(reports) do
+    local stored = report.lease .. PADDING
     for at = report.from, report.to, 2 do
       i, report.detail, report.body = i + 1, ARGV[at], ARGV[at + 1]
       local refusal, cancelled = 'stale ', false
-      if leases[i] == report.lease then refusal, cancelled = settleReport(ids[i], report) end
+      if leases[i] == stored then refusal, cancelled = settleReport(ids[i], report) end
       if not refusal then held = held - 1 end
       if refusal or cancelled then lines[#lines + 1] = '!' .. ids[i] .. (refusal or 'cancelled ') end
     end

@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -103,6 +104,10 @@ func (w *Worker) Abort() { w.abort() }
 // Run works until ctx ends, through any absence of Redis. Running jobs then get
 // the shutdown grace to finish, and the rest are stopped and put back unspent.
 func (w *Worker) Run(ctx context.Context) error {
+	// A busy worker's heap is small and short-lived. These pages are never touched, and
+	// only make the collector wait for that much more garbage.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
+
 	var last *scheduler.Session // that Redis may not know has ended
 	for ctx.Err() == nil {
 		current, err := w.join(ctx, last)

@@ -39,7 +39,7 @@ local LOCKED = byte('l')
 ---@param group string
 ---@param most number
 ---@param ceiling number their scores must be below this
----@param lease string
+---@param lease string as it is stored
 ---@return integer leased
 local function leaseJobs(claim, fn, group, most, ceiling, lease)
   local ready = 'ready:' .. fn.name .. ':' .. group
@@ -106,7 +106,7 @@ local function serveFunction(claim, fn, band, rival)
     if not group or seats[2] + 0 >= ceiling then break end
     local groupMost, groupCeiling = turnLimits(bandOf(seats[2] + 0), seats[4] and bandOf(seats[4] + 0) or math.huge, most, fn.turn)
     groupMost = min(groupMost, (groupRoom(fn, group)))
-    local leased = groupMost > 0 and leaseJobs(claim, fn, group, groupMost, min(ceiling, groupCeiling), lease) or 0
+    local leased = groupMost > 0 and leaseJobs(claim, fn, group, groupMost, min(ceiling, groupCeiling), lease .. PADDING) or 0
     most = most - leased
     seatGroup(fn, group, leased > 0)
     if fn.stirred or tired() then break end

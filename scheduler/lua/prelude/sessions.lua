@@ -1,7 +1,11 @@
 -- Workers. sessions[worker] is the number of its last exchange and the jobs that
 -- it holds; its timer is when its lease ends. leases[id] is
---   worker \t exchange \t function \t version \t time
+--   worker \t exchange \t function \t version \t time, and padding
 -- A worker's id is random and its exchanges count up, so no lease repeats.
+
+-- Redis searches a small hash of short values from end to end, for every field of a
+-- batch. Values over 64 bytes make it use a table, which saves a seventh of a job's cost.
+local PADDING = '\t................................'
 
 ---@param worker string
 ---@return number? exchanges nil once the session has ended
@@ -16,7 +20,7 @@ end
 ---@param lease string
 ---@return string? refusal
 local function checkLease(id, lease)
-  if call('HGET', 'leases', id) ~= lease or not sessionOf(match(lease, '^[^\t]+')) then return 'stale ' end
+  if call('HGET', 'leases', id) ~= lease .. PADDING or not sessionOf(match(lease, '^[^\t]+')) then return 'stale ' end
   if peek('cancelling', id) then return 'cancelled ' end
 end
 
