@@ -117,8 +117,7 @@ func (s *Session) Exchange(ctx context.Context, reports []*Report, costs []Cost,
 	rest.addList(want.Skip)
 	rest.add(itoa(min(want.Slots+len(ids), maxClaims)), itoa(want.Budget.Microseconds()), itoa(want.Slice.Microseconds()))
 
-	r := newRequest(exchangeScript)
-	r.addList(ids)
+	r := newRequest(exchangeScript, strings.Join(ids, ""))
 	r.append(rest.args, &rest.request)
 	r.sender, r.draining = &s.sender, true
 	command, err := s.scheduler.eval(ctx, r)

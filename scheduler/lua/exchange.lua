@@ -1,7 +1,7 @@
 -- A worker's one round trip: it reports a batch of attempts, and claims the next.
 --
 -- ARGV[1] is the worker.
--- Arguments: ids; their reports, in runs of a lease, a verb, a count, and that many
+-- Arguments: ids, run together; their reports, in runs of a lease, a verb, a count, and that many
 -- details and bodies, with effects after a run of one "succeed"; costs, as function,
 -- microseconds and quick; queues; functions to skip; slots, budget and slice.
 -- Reply: the records of the jobs claimed, then a summary. The summary's first line
@@ -117,6 +117,14 @@ local function settleReport(id, report)
   verbs[report.verb](job, report)
 end
 
+---@param text string
+---@return string[]
+local function splitIDs(text)
+  local ids = {}
+  for i = 1, #text / 16 do ids[i] = sub(text, 16 * i - 15, 16 * i) end
+  return ids
+end
+
 ---@param ids string[]
 ---@return Report[]
 local function takeReports(ids)
@@ -163,7 +171,7 @@ local records
 local summary, replayed = once(function()
   -- Redis has lost an exchange, so it and the worker disagree on who holds what.
   if exchanges + 1 ~= ARGV[2] + 0 then return EXPIRED end
-  local ids = takeList()
+  local ids = splitIDs(take())
   local reports = takeReports(ids)
   if blobMissing then return blobMissing end
   proceedWhenFull()
@@ -202,7 +210,7 @@ if type(summary) == 'table' then return summary end
 if replayed then
   records = {}
   for ids in gmatch(summary, '\n[^!][^ ]* (%d+)') do
-    for i = 1, #ids, 16 do records[#records + 1] = call('HGET', 'jobs', sub(ids, i, i + 15)) end
+    for _, id in ipairs(splitIDs(ids)) do records[#records + 1] = call('HGET', 'jobs', id) end
   end
 end
 records[#records + 1] = summary

@@ -39,18 +39,19 @@ end
 ---@param asking Job? a job that is in no state yet, and is left in none
 ---@return boolean reached the offer extends to asking
 local function offerLock(lock, asking)
-  local heads = call('ZRANGE', 'heads:' .. lock, '0', '100')
+  local heads = call('ZRANGE', 'heads:' .. lock, '0', '100', 'WITHSCORES')
   local reached = false
-  for i, head in ipairs(heads) do
-    local id, name, group = match(head, '^(%d+) ([^:]+):(.*)$')
+  for i = 1, #heads, 2 do
+    local id, name, group = match(heads[i], '^(%d+) ([^:]+):(.*)$')
     if asking and id == asking.id then
       reached = true
-    elseif call('HGET', 'holds', id) == 'l' then
-      local job = loadJob(id)
-      unhold(job, 'waiting')
+    elseif call('HDEL', 'holds', id) == 1 then
+      -- Its place in line says all that it takes to move it.
+      local job = { id = id, fn = name, group = group ~= '' and group or nil, priority = -floor(heads[i + 1] / BAND), began = nil }
+      unlist(job, 'waiting')
       makeReady(job)
     end
-    if not heads[i + 1] then break end
+    if not heads[i + 2] then break end
     if mayRun(name, group) then
       put('SADD', 'contested:' .. name, lock)
       break

@@ -158,8 +158,14 @@ end
 
 ---@param job Job
 ---@param state 'scheduled'|'waiting'
-local function unhold(job, state)
-  put('HDEL', 'holds', job.id)
+local function unlist(job, state)
   put('ZREM', state .. ':' .. job.fn, job.id)
   count(functionOf(job.fn), state, -1)
+end
+
+---@param job Job
+---@param state 'scheduled'|'waiting'
+local function unhold(job, state)
+  put('HDEL', 'holds', job.id)
+  unlist(job, state)
 end
