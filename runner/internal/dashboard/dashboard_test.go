@@ -192,7 +192,10 @@ func triggerPages(b tab) {
 const markup = `<img id='parsed' src='parsed.png'>`
 
 func liveWork(b tab) {
-	apitest.Deploy(b.t, b.Scheduler, "guest", func(s *scheduler.Settings) { s.Env = map[string]string{"A": markup} })
+	apitest.Deploy(b.t, b.Scheduler, "guest", func(s *scheduler.Settings) {
+		s.Env, s.Timeout = map[string]string{"A": markup}, scheduler.Duration(time.Hour)
+		s.Concurrency = 1 // so that no child can finish before its parent has suspended
+	})
 	apitest.Check(b.t, b.Scheduler.Store("guest").Set(b.t.Context(), markup, []byte(strings.Repeat("wide", 200)), 0))
 	apitest.Check(b.t, b.Scheduler.AddTrigger(b.t.Context(), scheduler.Trigger{Name: "yearly", Function: "guest", Schedule: "@yearly", Payload: markup}))
 	b.Work()
@@ -204,12 +207,12 @@ func liveWork(b tab) {
 
 	payload := fmt.Sprintf(`{"log": %[1]q, "step": %[1]q, "children": [1, 2], "fail": %[1]q}`, markup)
 	failed := b.enqueue(scheduler.JobSpec{Function: "guest", Payload: []byte(payload), Retries: new(0), Key: markup, Group: markup})
-	running := b.enqueue(scheduler.JobSpec{Function: "guest", Payload: []byte(`{"progress": "copying rows", "block_ms": 25000}`), Lock: markup})
+	b.visit("/jobs/" + failed)
+	b.see("Error", "Steps", "2 of 2 finished", "suspended", "Attempt 1")
+	running := b.enqueue(scheduler.JobSpec{Function: "guest", Payload: []byte(`{"progress": "copying rows", "block_ms": 3000000}`), Lock: markup})
 	b.visit("/jobs/" + running)
 	b.see("copying rows", "40%")
 	waiting := b.enqueue(scheduler.JobSpec{Function: "guest", Lock: markup, Delay: time.Millisecond})
-	b.visit("/jobs/" + failed)
-	b.see("Error", "Steps", "2 of 2 finished", "suspended", "Attempt 1")
 
 	b.visit("/")
 	b.see("Succeeded 3", "Failed 1", "on 1 worker")
