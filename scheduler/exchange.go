@@ -87,11 +87,11 @@ type Exchanged struct {
 	Drained bool
 }
 
-// maxClaims bounds the bytes of records in one reply to about a megabyte.
-const maxClaims = 256
+// MaxClaims bounds the bytes of records in one reply to about a megabyte.
+const MaxClaims = 256
 
-// Exchange reports attempts and claims jobs in one script. It is for one
-// goroutine at a time. After any error the session must be ended.
+// Exchange reports attempts and claims jobs in one script. Up to [Lanes] run at
+// once, in any order. After any error the session must be ended.
 func (s *Session) Exchange(ctx context.Context, reports []*Report, costs []Cost, want Want) (Exchanged, error) {
 	// Reports are put together apart, as their ids go before them.
 	var rest reportList
@@ -115,16 +115,21 @@ func (s *Session) Exchange(ctx context.Context, reports []*Report, costs []Cost,
 	}
 	rest.addList(s.queues)
 	rest.addList(want.Skip)
-	rest.add(itoa(min(want.Slots+len(ids), maxClaims)), itoa(want.Budget.Microseconds()), itoa(want.Slice.Microseconds()))
+	rest.add(itoa(min(want.Slots+len(ids), MaxClaims)), itoa(want.Budget.Microseconds()), itoa(want.Slice.Microseconds()))
 
-	r := newRequest(exchangeScript, strings.Join(ids, ""))
+	at := <-s.freeLanes
+	defer func() { s.freeLanes <- at }()
+	lane := &s.lanes[at]
+	r := newRequest(exchangeScript, s.worker.ID, itoa(at+1))
+	s.addAnswered(r)
+	r.add(strings.Join(ids, ""))
 	r.append(rest.args, &rest.request)
-	r.sender, r.draining = &s.sender, true
+	r.sender, r.draining = &lane.sender, true
 	command, err := s.scheduler.eval(ctx, r)
 	if err != nil {
 		return Exchanged{}, err
 	}
-	s.exchanges.Store(s.sender.sent)
+	lane.answered.Store(lane.sender.sent)
 	reply, err := command.StringSlice()
 	if err != nil {
 		return Exchanged{}, err

@@ -91,7 +91,7 @@ func TestSessionEndsWhenRedisHasLostAnExchange(t *testing.T) {
 		h.deploy("f", nil)
 		w := h.join()
 		w.take("")
-		h.must(h.raw.HSet(h.ctx, h.key("sessions"), w.ID(), "0 0").Err())
+		h.must(h.raw.HSet(h.ctx, h.key("sessions"), w.ID(), "0 0 0").Err())
 		_, err := w.Renew(h.ctx)
 		h.refused(err, scheduler.ErrLeaseLost)
 		_, err = w.Exchange(h.ctx, nil, nil, want(1))

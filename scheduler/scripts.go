@@ -21,10 +21,14 @@ type script struct {
 func newScript(name string, preludes ...string) *script {
 	return &script{text: sync.OnceValues(func() (string, string) {
 		source := "local FORMAT = '" + itoa(Format) + "'\n" + luaSource("prelude/base") + luaSource("prelude/receipts")
+		// For each local that a new closure uses, Lua walks a list of those in the enclosing
+		// function, and the most used are the furthest. From one function further in there is
+		// no walk, which halves every call's set-up. Lua lets it use 60 of the outer locals.
+		source += "return (function()\n"
 		for _, prelude := range preludes {
 			source += luaSource("prelude/" + prelude)
 		}
-		source += luaSource(name)
+		source += luaSource(name) + "end)()"
 		sum := sha1.Sum([]byte(source))
 		return source, hex.EncodeToString(sum[:])
 	})}
@@ -69,7 +73,7 @@ var (
 	watchScript    = newScript("watch", "functions", "records", "retention")
 	writeScript    = newDurableScript("write", "stores")
 	liveScript     = newScript("live", "sessions")
-	pageScript     = newScript("page", "records")
+	pageScript     = newScript("page", "records", "sessions")
 	oldestScript   = newScript("oldest", "records")
 	stashScript    = newScript("stash")
 )

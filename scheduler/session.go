@@ -16,10 +16,28 @@ type Session struct {
 	queues    []string // as scripts name them
 	lease     time.Duration
 
-	sender    sender       // of exchanges
-	exchanges atomic.Int64 // that Redis has confirmed
+	lanes     [Lanes]lane
+	freeLanes chan int
 	// blocker is the session's own, as closing it is the only way to end a BLPOP.
 	blocker backend
+}
+
+// Lanes is how many exchanges a session can have out at once. With two, Redis works
+// on one batch while the worker runs the other.
+const Lanes = 2
+
+// lane carries one exchange at a time.
+type lane struct {
+	sender   sender
+	answered atomic.Int64 // the number of its last exchange that Redis has confirmed
+}
+
+// addAnswered adds what takeSession() reads.
+func (s *Session) addAnswered(r *request) {
+	r.add(itoa(Lanes))
+	for i := range s.lanes {
+		r.add(itoa(s.lanes[i].answered.Load()))
+	}
 }
 
 // Beat is what a worker learns each time that it renews its lease. It is the
@@ -46,7 +64,11 @@ func (s *Scheduler) Join(ctx context.Context, worker Worker, lease time.Duration
 	// The id is part of a lease, between tabs and before a space.
 	worker.ID = strings.TrimLeft(strings.Join(strings.Fields(worker.ID), "-")+"-"+randomName(), "-!")
 	worker.Queues, worker.Secrets = append([]string{}, worker.Queues...), append([]string{}, worker.Secrets...)
-	session := &Session{scheduler: s, worker: worker, queues: worker.Queues, lease: lease, sender: sender{name: worker.ID}}
+	session := &Session{scheduler: s, worker: worker, queues: worker.Queues, lease: lease, freeLanes: make(chan int, Lanes)}
+	for i := range session.lanes {
+		session.lanes[i].sender.name = worker.ID + ":" + itoa(i)
+		session.freeLanes <- i
+	}
 	if len(session.queues) == 0 {
 		session.queues = []string{""}
 	}
@@ -76,7 +98,8 @@ func (s *Session) Leave(ctx context.Context) error {
 }
 
 func (s *Session) beat(ctx context.Context, verb, description string) (Beat, error) {
-	r := newRequest(sessionScript, verb, s.worker.ID, itoa(millis(s.lease)), description, itoa(s.exchanges.Load()))
+	r := newRequest(sessionScript, verb, s.worker.ID, itoa(millis(s.lease)), description)
+	s.addAnswered(r)
 	r.addList(s.queues)
 	reply, err := s.scheduler.query(ctx, r)
 	if err != nil {

@@ -106,7 +106,7 @@ func (s *Scheduler) readWorkers(ctx context.Context) ([]Worker, Time, error) {
 		if err != nil {
 			return nil, Time{}, err
 		}
-		_, held, _ := strings.Cut(sessions.Val()[id], " ")
+		held, _, _ := strings.Cut(sessions.Val()[id], " ")
 		worker.Running = atoi(held)
 		workers = append(workers, worker)
 	}

@@ -1,9 +1,9 @@
 -- A worker's one round trip: it reports a batch of attempts, and claims the next.
 --
--- ARGV[1] is the worker.
--- Arguments: ids, run together; their reports, in runs of a lease, a verb, a count, and that many
--- details and bodies, with effects after a run of one "succeed"; costs, as function,
--- microseconds and quick; queues; functions to skip; slots, budget and slice.
+-- Arguments: the worker; the lane; its last exchanges; ids, run together; their reports, in runs
+-- of a lease, a verb, a count, and that many details and bodies, with effects after a run of one
+-- "succeed"; costs, as function, microseconds and quick; queues; functions to skip; slots, budget
+-- and slice.
 -- Reply: the records of the jobs claimed, then a summary. The summary's first line
 -- is whether the queues are drained. Each other is a lease and its ids, or "!",
 -- an id and why its report did not stand.
@@ -13,8 +13,6 @@
 ---@field verb string
 ---@field from integer where in ARGV the run's details and bodies start
 ---@field to integer and end
----@field job Job? what is known of plain jobs without reading them
----@field success string? the start of their results
 ---@field detail string
 ---@field body string
 ---@field effects Effects?
@@ -32,10 +30,7 @@ end
 ---@type table<string, fun(job: Job, report: Report)>
 local verbs = {}
 
-function verbs.plain(job, report)
-  report.success = report.success or 'succeeded\t' .. report.lease .. '\n'
-  finish(job, 'succeeded', report.success, report.body)
-end
+function verbs.plain(job, report) finish(job, 'succeeded', 'succeeded\t' .. report.lease .. '\n', report.body) end
 
 function verbs.succeed(job, report)
   if report.detail ~= '' then
@@ -102,19 +97,41 @@ end
 ---@return string? refusal the job is still running, for its worker to report again
 ---@return boolean? cancelled
 local function settleReport(id, report)
-  local lease, job = report.lease, nil
-  if report.verb == 'plain' then
-    job = report.job or { fn = match(lease, '^[^\t]+\t%d+\t([^\t]+)'), flag = 'p' }
-    report.job, job.id, job.total = job, id, report.detail
-  else
-    local refusal = report.effects and not peek('cancelling', id) and checkEffects(id, report.effects)
-    if refusal then return refusal end
-    job = loadJob(id)
-    if peek('live', id) then put('HDEL', 'live', id) end
-  end
+  local refusal = report.effects and not peek('cancelling', id) and checkEffects(id, report.effects)
+  if refusal then return refusal end
+  local job = loadJob(id)
+  if peek('live', id) then put('HDEL', 'live', id) end
   unlease(job)
-  if honourCancel(job, lease, report.body) then return nil, true end
+  if honourCancel(job, report.lease, report.body) then return nil, true end
   verbs[report.verb](job, report)
+end
+
+--- Settles a run of reports: all at once if they are plain successes with nothing in the way.
+---@param report Report
+---@param ids string[]
+---@param leases (string|false)[] theirs, as Redis has them
+---@param lines string[] gets those that did not stand
+---@return integer ended how many of the jobs have left running
+local function settleRun(report, ids, leases, lines)
+  local stored, cancelling = report.lease .. PADDING, inUse('cancelling')
+  local plain = report.verb == 'plain'
+  for i = 1, plain and #ids or 0 do
+    if leases[i] ~= stored or cancelling and peek('cancelling', ids[i]) then plain = false end
+  end
+  if plain then
+    local fn = functionOf(leasedFunction(report.lease))
+    succeedPlain(fn, 'succeeded\t' .. report.lease .. '\n', ids, { unpack(ARGV, report.from, report.to) })
+    return #ids
+  end
+  local ended = 0
+  for i, id in ipairs(ids) do
+    report.detail, report.body = ARGV[report.from + 2 * i - 2], ARGV[report.from + 2 * i - 1]
+    local refusal, cancelled = 'stale ', false
+    if leases[i] == stored then refusal, cancelled = settleReport(id, report) end
+    if not refusal then ended = ended + 1 end
+    if refusal or cancelled then lines[#lines + 1] = '!' .. id .. (refusal or 'cancelled ') end
+  end
+  return ended
 end
 
 ---@param text string
@@ -151,9 +168,13 @@ local function noteCosts()
   end
 end
 
+local worker = take()
+local lane = take()
+
+---@param lines string[]
 ---@return Claim
-local function takeClaim()
-  local claim = { worker = ARGV[1], queues = takeList(), skip = {}, ids = {}, records = {}, lines = {} }
+local function takeClaim(lines)
+  local claim = { worker = worker, exchange = ARGV[2] .. lane, queues = takeList(), skip = {}, records = {}, lines = lines }
   local skip = takeList()
   for _, name in ipairs(skip) do claim.skip[name] = true end
   claim.skipped = #skip
@@ -163,14 +184,11 @@ local function takeClaim()
   return claim
 end
 
-local EXPIRED = redis.error_reply('EXPIRED the session has ended')
-local exchanges, held = sessionOf(ARGV[1])
-if not exchanges then return EXPIRED end
+local session = takeSession(worker)
+if not session then return redis.error_reply('EXPIRED the session has ended') end
 
 local records
 local summary, replayed = once(function()
-  -- Redis has lost an exchange, so it and the worker disagree on who holds what.
-  if exchanges + 1 ~= ARGV[2] + 0 then return EXPIRED end
   local ids = splitIDs(take())
   local reports = takeReports(ids)
   if blobMissing then return blobMissing end
@@ -178,31 +196,26 @@ local summary, replayed = once(function()
 
   local lines = { '' }
   local leases = #ids > 0 and call('HMGET', 'leases', unpack(ids))
-  local i = 0
+  local to = 0
   for _, report in ipairs(reports) do
-    local stored = report.lease .. PADDING
-    for at = report.from, report.to, 2 do
-      i, report.detail, report.body = i + 1, ARGV[at], ARGV[at + 1]
-      local refusal, cancelled = 'stale ', false
-      if leases[i] == stored then refusal, cancelled = settleReport(ids[i], report) end
-      if not refusal then held = held - 1 end
-      if refusal or cancelled then lines[#lines + 1] = '!' .. ids[i] .. (refusal or 'cancelled ') end
-    end
+    local from = to + 1
+    to = to + (report.to - report.from + 1) / 2
+    session.held = session.held - settleRun(report, { unpack(ids, from, to) }, { unpack(leases, from, to) }, lines)
   end
   noteCosts()
 
   -- Reports are bounded by their sender; what follows has an allowance of its own.
   work = 0
   promote()
-  local claim = takeClaim()
-  claim.lines = lines
+  local claim = takeClaim(lines)
   local drained = claimJobs(claim)
   -- A worker that was woken, and leaves work behind, passes the token on.
   if not drained or claim.skipped > 0 then
     for _, queue in ipairs(claim.queues) do stirredQueues[queue] = true end
   end
   lines[1], records = drained and '1' or '0', claim.records
-  put('HSET', 'sessions', ARGV[1], ARGV[2] .. ' ' .. int(held + #claim.ids))
+  session[lane + 0] = ARGV[2]
+  put('HSET', 'sessions', worker, int(session.held + #records) .. ' ' .. concat(session, ' '))
   return concat(lines, '\n')
 end)
 

@@ -62,7 +62,7 @@ local function scanLeases(name)
     running = {}
     local fields = call('HGETALL', 'leases')
     for i = 1, #fields, 2 do
-      local owner = match(fields[i + 1], '^[^\t]+\t%d+\t([^\t]+)')
+      local owner = leasedFunction(fields[i + 1])
       local ids = running[owner] or {}
       ids[#ids + 1] = fields[i]
       running[owner] = ids

@@ -1,27 +1,26 @@
 -- Starts, renews or ends a worker's session. Each is the same when done twice.
 --
 -- Arguments: "join", "renew" or "leave"; the worker; its lease in milliseconds;
--- its description; the exchanges that it has made; its queues.
+-- its description; its last exchanges; its queues.
 -- Reply: milliseconds until something falls due; whether its queues have work;
 -- the catalog's revision; the running jobs that have been cancelled.
 local verb = take()
 local worker = take()
 local lease = take()
 local description = take()
-local made = take() + 0
+local session = takeSession(worker)
 local queues = takeList()
 proceedWhenFull()
 
-local exchanges = sessionOf(worker)
 if verb == 'leave' then
   endSession(worker, 'interrupted')
   -- It may have taken a wake-up token that it will not act on.
   for _, queue in ipairs(queues) do stirredQueues[queue] = true end
 elseif verb == 'join' then
-  if not exchanges then put('HSET', 'sessions', worker, '0 0') end
+  call('HSETNX', 'sessions', worker, '0 0 0')
   put('HSET', 'workers', worker, description)
   timer(now + lease, 'worker', worker)
-elseif exchanges and exchanges >= made and call('ZSCORE', 'timers', 'worker\t' .. worker) then
+elseif session and call('ZSCORE', 'timers', 'worker\t' .. worker) then
   put('ZADD', 'timers', int(now + lease), 'worker\t' .. worker)
 else
   return redis.error_reply('EXPIRED the session has ended')

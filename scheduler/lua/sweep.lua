@@ -149,10 +149,10 @@ local function visitChild(id, actions)
   elseif actions == 'r' then
     if state == 'cancelled' then retry(loadJob(id), detail) end
   elseif match(actions, 'k') then
-    local name = match(call('HGET', 'jobs', id), '^.([^\t]+)')
+    local name = functionNameOf(id)
     local set = (state == 'failed' and 'kept-failed:' or 'kept:') .. name
     local retained = call('ZSCORE', set, id .. detail.tag) or call('ZSCORE', 'timers', 'overdue\t' .. id)
-    if not retained then keep(functionOf(name), id, state, detail.tag, sub(detail.tag, 3), detail.time) end
+    if not retained then keep(functionOf(name), id, state, detail.tag, detail.time) end
   end
 end
 

@@ -180,8 +180,8 @@ func TestChaosWithoutTheFenceIsCaught(t *testing.T) {
 	r.must(err)
 	script := string(text)
 	for fence, gap := range map[string]string{
-		"if not exchanges then return EXPIRED end": "if not exchanges then exchanges, held = ARGV[2] - 1, 1000 end",
-		"if leases[i] == stored then":              "if true then",
+		"local session = takeSession(worker)": "local session = takeSession(worker) or { '0', '0', held = 1000 }",
+		"if leases[i] == stored then":         "if true then",
 	} {
 		equal(r.fleet, "how often the script has "+fence, strings.Count(script, fence), 1)
 		script = strings.Replace(script, fence, gap, 1)

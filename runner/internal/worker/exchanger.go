@@ -7,8 +7,8 @@ import (
 	"github.com/wasmrunner/wasm-runner/scheduler"
 )
 
-// exchange trades reports for claims, one script at a time. A batch is whatever
-// has gathered during the last round trip.
+// exchange trades reports for claims, one script at a time, and runs once for each
+// lane. A batch is whatever has gathered during the last round trip.
 func (s *shift) exchange() {
 	review := time.NewTimer(scheduler.Never)
 	defer review.Stop()
@@ -16,7 +16,7 @@ func (s *shift) exchange() {
 		switch order := s.floor.nextOrder(); {
 		case order.finished:
 			s.end(errShutdown)
-		case order.needed:
+		case order.flight != nil:
 			if err := s.trade(order); err != nil {
 				s.end(err)
 			}
@@ -40,7 +40,7 @@ func (s *shift) trade(order order) error {
 	if err != nil {
 		return err
 	}
-	var settled, again []*attempt
+	settled, again := make([]*attempt, 0, len(order.ended)), []*attempt(nil)
 	for i, a := range order.ended {
 		switch overruled := exchanged.Overruled[a.claim.ID]; {
 		case i >= exchanged.Reported:
@@ -60,7 +60,7 @@ func (s *shift) trade(order order) error {
 		attempts[i].shift, attempts[i].claim = s, &exchanged.Claims[i]
 	}
 	s.versions.assign(attempts)
-	s.floor.accept(settled, again, attempts, exchanged.Drained)
+	s.floor.accept(order.flight, settled, again, attempts, exchanged.Drained)
 	s.versions.release(settled)
 	s.observe(settled, exchanged.Overruled)
 	// A batch is one allocation, which its slowest job keeps alive.
@@ -75,6 +75,8 @@ func (s *shift) observe(settled []*attempt, overruled map[string]error) {
 		return
 	}
 	all := make([]Ended, len(settled))
+	s.observing.Lock()
+	defer s.observing.Unlock()
 	for i, a := range settled {
 		if a.report.Verb == scheduler.VerbRelease {
 			continue

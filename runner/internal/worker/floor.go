@@ -22,6 +22,7 @@ type floor struct {
 
 	mu       sync.Mutex
 	held     map[string]*attempt // all that Redis has not confirmed the end of
+	holding  int                 // how many those are, with both of two attempts at one job
 	loading  []*attempt          // their version is being compiled
 	queued   []*attempt          // to start, best first
 	resuming []*attempt          // back from a wait, and in need of a turn
@@ -44,13 +45,17 @@ func newFloor(capacity int, strictQueues bool) *floor {
 }
 
 // accept takes in the answer to an exchange.
-func (f *floor) accept(settled, again []*attempt, claimed []attempt, drained bool) {
+func (f *floor) accept(landed *flight, settled, again []*attempt, claimed []attempt, drained bool) {
 	now := time.Now()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, a := range settled {
-		delete(f.held, a.claim.ID)
+		// The other lane may have been answered first, and brought the job back.
+		if f.held[a.claim.ID] == a {
+			delete(f.held, a.claim.ID)
+		}
 	}
+	f.holding += len(claimed) - len(settled)
 	f.ended = append(again, f.ended...)
 	f.work = f.work || !drained
 	f.wary = f.wary && len(claimed) == 0
@@ -59,10 +64,10 @@ func (f *floor) accept(settled, again []*attempt, claimed []attempt, drained boo
 		f.held[a.claim.ID], a.cost = a, f.costOf(a.claim.Function)
 		f.place(a, now)
 	}
-	for _, id := range f.cancelledInFlight {
+	for _, id := range landed.cancelled {
 		f.cancelHeld(id)
 	}
-	f.inFlight, f.cancelledInFlight = false, nil
+	f.flights = slices.DeleteFunc(f.flights, func(other *flight) bool { return other == landed })
 	f.dispatch(now)
 }
 
@@ -151,8 +156,9 @@ func (f *floor) giveBackIf(test func(*attempt) bool) {
 func (f *floor) cancel(id string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.cancelHeld(id); f.inFlight {
-		f.cancelledInFlight = append(f.cancelledInFlight, id)
+	f.cancelHeld(id)
+	for _, out := range f.flights {
+		out.cancelled = append(out.cancelled, id)
 	}
 }
 

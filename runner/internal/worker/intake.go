@@ -19,9 +19,14 @@ type intake struct {
 	draining bool
 	closed   bool
 
-	gathering         time.Time // since when reports have been waiting for others
-	inFlight          bool
-	cancelledInFlight []string // perhaps among the claims on their way
+	gathering time.Time // since when reports have been waiting for others
+	flights   []*flight
+}
+
+// flight is an exchange that has not been answered.
+type flight struct {
+	slots     int      // free ones that it may fill
+	cancelled []string // perhaps among the claims on their way
 }
 
 const (
@@ -33,6 +38,8 @@ const (
 	// expected, and reportBy as it turns out.
 	reportWithin = 300 * time.Microsecond
 	reportBy     = time.Millisecond
+	// minOverlap is the fewest reports that are worth a script while another is out.
+	minOverlap = 16
 )
 
 // cost is a moving average of a function's jobs.
@@ -78,7 +85,7 @@ func (c *cost) estimate() time.Duration {
 
 // order is what the exchanger should do next.
 type order struct {
-	needed   bool
+	flight   *flight // nil if no exchange is needed
 	ended    []*attempt
 	costs    []scheduler.Cost
 	want     scheduler.Want
@@ -86,10 +93,22 @@ type order struct {
 	reviewIn time.Duration // if none is needed: when to look again, unless the floor changes
 }
 
+// laneFree reports whether an exchange may go now. Only a large batch goes while
+// another is out, as each script has a fixed cost. It needs f.mu.
+func (f *floor) laneFree() bool {
+	return len(f.flights) == 0 || len(f.flights) < scheduler.Lanes && len(f.ended) >= max(minOverlap, f.share()/2)
+}
+
+// share is how many jobs keep one lane full.
+func (f *floor) share() int { return min(f.capacity/scheduler.Lanes, scheduler.MaxClaims) }
+
 // shouldReport is false while the other jobs in hand will be done in a moment, and
-// can share the exchange. If they will take longer, it goes once half are done, so
-// that Redis and the worker are busy at the same time. It needs f.mu.
+// can share the exchange. If they will take longer, or fill another lane, it goes once
+// half are done, so that Redis and the worker are busy at the same time. It needs f.mu.
 func (f *floor) shouldReport() bool {
+	if len(f.ended) >= max(minOverlap, f.share()) {
+		return true
+	}
 	var left time.Duration
 	for _, a := range f.onCPU {
 		left += a.cost.estimate()
@@ -112,15 +131,21 @@ func (f *floor) nextOrder() order {
 	if slices.Contains(f.ended, f.suspect) {
 		f.suspect = nil
 	}
+	if !f.laneFree() {
+		return order{reviewIn: scheduler.Never} // the exchanger that is out looks again when it is back
+	}
 	o := order{want: f.want(now), reviewIn: scheduler.Never}
 	room := o.want.Budget > 0 && o.want.Slots > 0
 	if len(f.ended) > 0 && f.gathering.IsZero() {
 		f.gathering = now
 	}
 	report := len(f.ended) > 0 && (f.shouldReport() || now.Sub(f.gathering) >= reportBy)
+	if len(f.flights) > 0 && !report {
+		return o
+	}
 	if f.work = f.work || f.skipping && o.want.Skip == nil; report || f.token || f.work && room {
-		o.needed, o.ended, f.ended, f.gathering = true, f.ended, nil, time.Time{}
-		f.work, f.token, f.inFlight, f.skipping = false, false, true, o.want.Skip != nil
+		o.flight, o.ended, f.ended, f.gathering = &flight{slots: o.want.Slots}, f.ended, nil, time.Time{}
+		f.work, f.token, f.flights, f.skipping = false, false, append(f.flights, o.flight), o.want.Skip != nil
 		for _, a := range o.ended {
 			if c := a.cost; c.unsent {
 				c.unsent = false
@@ -158,7 +183,10 @@ func (f *floor) reviewSuspect(now time.Time) {
 }
 
 func (f *floor) want(now time.Time) scheduler.Want {
-	want := scheduler.Want{Slots: f.capacity - len(f.held), Slice: slice}
+	want := scheduler.Want{Slots: f.capacity - f.holding, Slice: slice}
+	for _, out := range f.flights {
+		want.Slots -= out.slots
+	}
 	if f.draining || f.suspect != nil {
 		return want
 	}

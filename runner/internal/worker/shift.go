@@ -20,6 +20,7 @@ type shift struct {
 	floor     *floor
 	versions  *versions
 	sweeper   *sweeper
+	observing sync.Mutex // keeps the lanes from telling observers at once
 
 	ctx context.Context
 	end context.CancelCauseFunc
@@ -48,13 +49,15 @@ func (s *shift) run(shutdown context.Context) error {
 	var loops sync.WaitGroup
 	for _, loop := range []func(){
 		s.renew,
-		s.exchange,
 		s.awaitWork,
 		s.versions.preload,
 		func() { s.sweeper.run(s) },
 		func() { s.scheduler.Listen(s.ctx, s) },
 	} {
 		loops.Go(loop)
+	}
+	for range scheduler.Lanes {
+		loops.Go(s.exchange)
 	}
 	s.ready.Store(true)
 	select {

@@ -39,7 +39,7 @@ func (f *floor) next(now time.Time) *attempt {
 		} else if at > 0 {
 			a = f.queued[at]
 			f.queued = slices.Delete(f.queued, at, at+1)
-		} else if f.suspect != nil && !f.suspect.started && len(f.held) == 1 {
+		} else if f.suspect != nil && !f.suspect.started && len(f.held) == 1 && len(f.flights) == 0 {
 			a = f.suspect
 			delete(f.putOff, a.claim.ID)
 		} else {
@@ -88,8 +88,8 @@ func (f *floor) runFrom(a *attempt) {
 		a.cost.note(a.cpu, a.ran, a.cold)
 		f.ended = append(f.ended, a)
 		a = f.next(now)
-		due := !f.inFlight && f.shouldReport()
-		if due || len(f.ended) == 1 {
+		due := f.laneFree() && f.shouldReport()
+		if due || len(f.ended) == 1 && len(f.flights) == 0 {
 			f.changed.raise()
 		}
 		f.mu.Unlock()

@@ -62,40 +62,68 @@ local function call(command, key, ...)
   return rcall(command, PREFIX .. key, ...)
 end
 
---- Buffers one item of a variadic write, so that a batch costs one command.
+--- Returns the variadic write that is being put together for a key, so that a batch costs one command.
+---@param command string
+---@param key string
+---@return string[]
+local function bufferOf(command, key)
+  local buffer = buffers[key]
+  if buffer and buffer[1] == command and not buffer[1000] then return buffer end
+  if buffer then flush(key) end
+  buffer = { command, PREFIX .. key }
+  buffers[key] = buffer
+  return buffer
+end
+
+--- Buffers one item of a variadic write.
 ---@param command string
 ---@param key string
 ---@param a string
 ---@param b string?
 local function put(command, key, a, b)
-  local buffer = buffers[key]
-  if buffer and (buffer[1] ~= command or buffer[1000]) then
-    flush(key)
-    buffer = nil
-  end
-  if buffer then
-    local n = #buffer
-    buffer[n + 1] = a
-    buffer[n + 2] = b
-  else
+  if not buffers[key] then
     buffers[key] = { command, PREFIX .. key, a, b }
+    return
+  end
+  local buffer = bufferOf(command, key)
+  local n = #buffer
+  buffer[n + 1] = a
+  buffer[n + 2] = b
+end
+
+--- put() for each of some ids: alone, with a score, or with one value or a list of them.
+---@param command 'HDEL'|'ZADD'|'HSET'
+---@param key string
+---@param ids string[] at least one, and no more than a batch
+---@param with string|string[]|nil
+local function putEach(command, key, ids, with)
+  local buffer = bufferOf(command, key)
+  local n = #buffer
+  if not with then
+    for i = 1, #ids do buffer[n + i] = ids[i] end
+  elseif command == 'ZADD' then
+    for i = 1, #ids do buffer[n + 2 * i - 1], buffer[n + 2 * i] = with, ids[i] end
+  else
+    local list = type(with) == 'table'
+    for i = 1, #ids do buffer[n + 2 * i - 1], buffer[n + 2 * i] = ids[i], list and with[i] or with end
   end
 end
 
 ---@type table<string, boolean>
 local populated = {}
---- Reads a field of a hash that is usually absent, at one command a script if it is.
+--- Says whether a hash that is usually absent is there, at one command a script.
+---@param key string
+---@return boolean
+local function inUse(key)
+  if populated[key] == nil then populated[key] = call('EXISTS', key) == 1 end
+  return populated[key]
+end
+
+--- Reads a field of such a hash.
 ---@param key string
 ---@param field string
 ---@return string|false
-local function peek(key, field)
-  local known = populated[key]
-  if known == nil then
-    known = call('EXISTS', key) == 1
-    populated[key] = known
-  end
-  return known and call('HGET', key, field)
-end
+local function peek(key, field) return inUse(key) and call('HGET', key, field) end
 
 --- Writes a field of a hash that is read with peek().
 ---@param key string

@@ -8,7 +8,8 @@
 ---@field slots number jobs that it has room for
 ---@field budget number microseconds of CPU that it has room for
 ---@field slice number the most that one job counts for
----@field ids string[]
+---@field exchange string the lease's second field
+---@field turn string[] the line of the turn that is being served
 ---@field records string[]
 ---@field lines string[] a lease and the ids that it covers, for each turn
 
@@ -49,24 +50,23 @@ local function leaseJobs(claim, fn, group, most, ceiling, lease)
   local records = call('HMGET', 'jobs', unpack(ids))
   call('ZREMRANGEBYRANK', ready, '0', int(#ids - 1))
   count(fn, 'ready', -#ids)
-  local before = #claim.ids
-  local n, claimedIDs, claimedRecords, bytes = before, claim.ids, claim.records, 0
+  local leased, bytes, claimed, before = 0, 0, claim.records, #claim.records
   for i = 1, #ids do
     local id, record = ids[i], records[i]
-    bytes = bytes + #record
+    bytes, ids[i] = bytes + #record, nil
     if group ~= '' then put('ZREM', 'grouped:' .. fn.name, id) end
     local job = byte(record) == LOCKED and parseJob(id, record)
     if job and not takeLock(job) then
       hold(job, 'l')
     else
-      n = n + 1
-      claimedIDs[n], claimedRecords[n] = id, record
-      put('HSET', 'leases', id, lease)
+      leased = leased + 1
+      ids[leased], claimed[before + leased] = id, record
     end
   end
   work = work + bytes / 256
-  local leased = n - before
   if leased == 0 then return 0 end
+  putEach('HSET', 'leases', ids, lease)
+  claim.turn[#claim.turn + 1] = concat(ids)
   count(fn, 'running', leased)
   if fn.rate then spendRate('rate:' .. fn.name, leased, fn.rateSpan) end
   if group ~= '' then
@@ -98,8 +98,9 @@ local function serveFunction(claim, fn, band, rival)
   -- A turn is one job, or a few when they are so quick that nobody waits for them.
   fn.turn = fn.turn or fn.counts.quick and math.ceil(room / 8) or 1
   local most, ceiling = turnLimits(band, rival, room, fn.turn)
-  local lease = claim.worker .. '\t' .. ARGV[2] .. '\t' .. fn.name .. '\t' .. int(fn.version) .. '\t' .. NOW
-  local before = #claim.ids
+  local lease = claim.worker .. '\t' .. claim.exchange .. '\t' .. fn.name .. '\t' .. int(fn.version) .. '\t' .. NOW
+  local before = #claim.records
+  claim.turn = { lease, ' ' }
   while most > 0 do
     local seats = call('ZRANGE', 'groups:' .. fn.name, '0', '1', 'WITHSCORES')
     local group = seats[1]
@@ -111,10 +112,10 @@ local function serveFunction(claim, fn, band, rival)
     seatGroup(fn, group, leased > 0)
     if fn.stirred or tired() then break end
   end
-  local leased = #claim.ids - before
+  local leased = #claim.records - before
   if leased > 0 then
     claim.slots, claim.budget, fn.served = claim.slots - leased, claim.budget - leased * cost, true
-    claim.lines[#claim.lines + 1] = lease .. ' ' .. concat(claim.ids, '', before + 1)
+    claim.lines[#claim.lines + 1] = concat(claim.turn)
   end
   stir(fn)
 end

@@ -10,7 +10,6 @@
 ---@field flag 'p'|'x'|'l' plain; with more to release when it ends; that, and a lock
 ---@field payload string
 ---@field size number bytes stored for it
----@field total string? that and its result's, if its worker has added them up
 ---@field extra string? how many of those are its history and steps
 ---@field unmet string? the jobs in after that had not succeeded when it ended
 ---@field began string? the state that this script has put it in
@@ -69,6 +68,11 @@ local function loadJob(id)
   local record = call('HGET', 'jobs', id)
   return record and parseJob(id, record)
 end
+
+--- Spares the parsing of a record.
+---@param id string of a job that exists
+---@return string
+local function functionNameOf(id) return match(call('HGET', 'jobs', id), '^.([^\t]+)') end
 
 --- A job that has been changed is no longer plain.
 ---@param job Job

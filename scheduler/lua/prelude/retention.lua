@@ -23,29 +23,36 @@ local function setWatcher(id, client, watching)
   return after ~= ''
 end
 
+---@param fn Function
+---@param jobs integer
+---@param bytes number
+local function countKept(fn, jobs, bytes)
+  if fn.counts.kept == 0 then fn.rearm = true end
+  count(fn, 'kept', jobs)
+  count(fn, 'keptBytes', bytes)
+end
+
+--- Starts the retention of plain jobs that have just succeeded.
+---@param fn Function
+---@param members string[] each an id and its tag
+---@param bytes number
+local function keepPlain(fn, members, bytes)
+  fn.bundle = fn.bundle or {}
+  fn.bundle[#fn.bundle + 1] = concat(members, ' ')
+  countKept(fn, #members, bytes)
+end
+
 --- Starts a finished job's retention.
 ---@param fn Function
 ---@param id string
 ---@param state string
 ---@param tag string
----@param size string the end of the tag
 ---@param time string
----@param plain boolean?
-local function keep(fn, id, state, tag, size, time, plain)
-  if state == 'failed' then
-    put('ZADD', 'kept-failed:' .. fn.name, time, id .. tag)
-    fn.rearm = true
-  else
-    if state == 'succeeded' and plain then
-      local bundle = fn.bundle or {}
-      fn.bundle, bundle[#bundle + 1] = bundle, id .. tag
-    else
-      put('ZADD', 'kept:' .. fn.name, time, id .. tag)
-    end
-    if fn.counts.kept == 0 or time ~= NOW then fn.rearm = true end
-    count(fn, 'kept', 1)
-    count(fn, 'keptBytes', size + 0)
-  end
+local function keep(fn, id, state, tag, time)
+  if sub(tag, 1, 2) == 'sp' then return keepPlain(fn, { id .. tag }, sub(tag, 3) + 0) end
+  put('ZADD', (state == 'failed' and 'kept-failed:' or 'kept:') .. fn.name, time, id .. tag)
+  if state ~= 'failed' then countKept(fn, 1, sub(tag, 3) + 0) end
+  if state == 'failed' or time ~= NOW then fn.rearm = true end
 end
 
 ---@param fn Function

@@ -41,13 +41,19 @@ local function withdraw(job, state, reason)
   end
 end
 
+---@param fn Function
+---@param ids string[]
+local function endLeases(fn, ids)
+  putEach('HDEL', 'leases', ids)
+  count(fn, 'running', -#ids)
+  if fn.concurrency then stir(fn) end
+end
+
 --- Takes a job out of running.
 ---@param job Job
 local function unlease(job)
   local fn = functionOf(job.fn)
-  put('HDEL', 'leases', job.id)
-  count(fn, 'running', -1)
-  if fn.concurrency then stir(fn) end
+  endLeases(fn, { job.id })
   if job.group then
     countGroup('running', fn, job.group, -1)
     if fn.groupConcurrency then stir(fn, job.group) end
@@ -124,6 +130,39 @@ defer(function()
   for client, ids in pairs(news) do publish('done:' .. client, concat(ids)) end
 end)
 
+--- Tells the jobs and clients that wait for a job how it has ended.
+---@param id string
+---@param state string
+local function announce(id, state)
+  if peek('awaited', id) then
+    put('HDEL', 'awaited', id)
+    if call('EXISTS', 'dependents:' .. id) == 1 then
+      -- Set aside under this outcome, which a retry of the job must not change.
+      local aside = 'dependents:' .. id .. ':' .. int(micros)
+      call('RENAME', 'dependents:' .. id, PREFIX .. aside)
+      timer(now, 'dependents', aside, id, state)
+    end
+  end
+  for client in gmatch(peek('watchers', id) or '', '(%w+)=') do
+    local ids = news[client] or {}
+    ids[#ids + 1] = id
+    news[client] = ids
+  end
+end
+
+--- Puts jobs into a final state.
+---@param fn Function
+---@param state 'succeeded'|'failed'|'cancelled'
+---@param ids string[]
+---@param results string[]
+local function storeResults(fn, state, ids, results)
+  putEach('HSET', 'results', ids, results)
+  putEach('ZADD', state .. ':' .. fn.name, ids, '0')
+  count(fn, state, #ids)
+  if not inUse('awaited') and not inUse('watchers') then return end
+  for _, id in ipairs(ids) do announce(id, state) end
+end
+
 --- Ends a job, and releases all that it held, however it ended.
 ---@param job Job
 ---@param state 'succeeded'|'failed'|'cancelled'
@@ -131,13 +170,11 @@ end)
 ---@param body string
 local function finish(job, state, attempt, body)
   local id, fn = job.id, functionOf(job.fn)
-  local size = job.total or int(job.size + #body + blobSize(job.output))
-  local tag = LETTERS[state] .. job.flag .. size
-  put('HSET', 'results', id, NOW .. '\t' .. tag .. '\t' .. attempt .. body)
-  put('ZADD', state .. ':' .. job.fn, '0', id)
-  count(fn, state, 1)
+  local size = job.size + #body + blobSize(job.output)
+  local tag = LETTERS[state] .. job.flag .. int(size)
+  storeResults(fn, state, { id }, { NOW .. '\t' .. tag .. '\t' .. attempt .. body })
   job.began = state
-  if state == 'failed' then count(fn, 'failedBytes', size + 0) end
+  if state == 'failed' then count(fn, 'failedBytes', size) end
 
   local needed = false
   if job.flag ~= 'p' then
@@ -148,25 +185,24 @@ local function finish(job, state, attempt, body)
     if job.parent then needed = countChild(job, -1) end
     if state == 'cancelled' then visitChildren(id, 'c') end
   end
-  if not needed then keep(fn, id, state, tag, size, NOW, job.flag == 'p') end
+  if not needed then keep(fn, id, state, tag, NOW) end
+end
 
-  if peek('awaited', id) then
-    put('HDEL', 'awaited', id)
-    if call('EXISTS', 'dependents:' .. id) == 1 then
-      -- Set aside under this outcome, which a retry of the job must not change.
-      local aside = 'dependents:' .. id .. ':' .. int(micros)
-      call('RENAME', 'dependents:' .. id, PREFIX .. aside)
-      timer(now, 'dependents', aside, id, state)
-    end
+--- Takes plain jobs from running to succeeded. They hold nothing, so none is read.
+---@param fn Function
+---@param attempt string as for finish()
+---@param ids string[]
+---@param ends string[] for each job, the bytes that it will take and then its body
+local function succeedPlain(fn, attempt, ids, ends)
+  local head, middle = NOW .. '\tsp', '\t' .. attempt
+  local results, members, bytes = {}, {}, 0
+  for i = 1, #ids do
+    local size = ends[2 * i - 1]
+    results[i], members[i], bytes = head .. size .. middle .. ends[2 * i], ids[i] .. 'sp' .. size, bytes + size
   end
-  local watchers = peek('watchers', id)
-  if watchers then
-    for client in gmatch(watchers, '(%w+)=') do
-      local ids = news[client] or {}
-      ids[#ids + 1] = id
-      news[client] = ids
-    end
-  end
+  endLeases(fn, ids)
+  storeResults(fn, 'succeeded', ids, results)
+  keepPlain(fn, members, bytes)
 end
 
 local NO_ATTEMPT = '\t\n'
@@ -182,9 +218,7 @@ end
 --- Spares the reading of a result, which may be long.
 ---@param id string of a job that exists
 ---@return boolean
-local function hasSucceeded(id)
-  return call('ZSCORE', 'succeeded:' .. match(call('HGET', 'jobs', id), '^.([^\t]+)'), id) ~= false
-end
+local function hasSucceeded(id) return call('ZSCORE', 'succeeded:' .. functionNameOf(id), id) ~= false end
 
 --- Counts a new or retried job as unfinished, wherever that matters.
 ---@param job Job
