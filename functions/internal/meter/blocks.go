@@ -68,6 +68,9 @@ func (f *function) openLoop(start int) {
 		f.out = f.spend(f.out)
 	}
 	f.open(loop)
+	if loop.hoisted && f.dispatch.open == 0 {
+		f.noteDispatch()
+	}
 	f.loops++
 	f.decided = true
 }
@@ -76,6 +79,7 @@ func (f *function) closeBlock() {
 	block := f.frames[len(f.frames)-1]
 	f.frames = f.frames[:len(f.frames)-1]
 	f.depth--
+	f.dispatch.open = max(0, min(f.dispatch.open, len(f.frames)-1-f.dispatch.loop))
 	if block.priceAt == 0 {
 		return
 	}

@@ -26,6 +26,8 @@ type function struct {
 	decided bool    // the first loop, call or branch has been seen
 	wrapped bool    // the code sits in a block, and returning leaves that block
 
+	dispatch dispatch
+
 	loops        int // how many are open
 	looped       int // how much of pos + hidden is inside loops
 	calls        bool
@@ -161,6 +163,8 @@ func (f *function) instruction() {
 	case opMemoryGrow:
 		f.memory()
 		f.hidden += shortMove // a trip through Go
+	case opI32Const:
+		f.jump(uint32(f.signed(5)))
 	case opRefFunc:
 		f.funcRef(start)
 	case opMisc:
