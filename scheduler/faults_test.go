@@ -193,6 +193,18 @@ func TestRequestThatArrivesLateRunsOnce(t *testing.T) {
 	equal(u.harness, "what ran", u.join().drain(), "warm late")
 }
 
+func TestExchangeThatOutlivesItsReceiptClaimsNoMore(t *testing.T) {
+	u := newUnreliable(t, "")
+	u.add("first", spec{})
+	second, w := u.add("second", spec{}), u.far.join()
+	var err error
+	u.losingReply(func() { _, err = w.Exchange(u.ctx, nil, nil, want(1)) }, func() {
+		u.must(u.raw.Del(u.ctx, u.raw.Keys(u.ctx, u.key("receipt:*")).Val()...).Err())
+	})
+	u.refused(err, scheduler.ErrLeaseLost)
+	u.is(second, scheduler.Ready)
+}
+
 func TestConnectionsThatGoSilent(t *testing.T) {
 	u := newUnreliable(t, "?read_timeout=200ms")
 	w := u.far.join()
