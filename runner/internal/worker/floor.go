@@ -61,6 +61,10 @@ func (f *floor) accept(landed *flight, settled, again []*attempt, claimed []atte
 	f.wary = f.wary && len(claimed) == 0
 	for i := range claimed {
 		a := &claimed[i]
+		// An earlier attempt has ended, unless a failover undid its claim.
+		if earlier := f.held[a.claim.ID]; earlier != nil {
+			f.stop(earlier, scheduler.ErrLeaseLost)
+		}
 		f.held[a.claim.ID], a.cost = a, f.costOf(a.claim.Function)
 		f.place(a, now)
 	}

@@ -66,6 +66,21 @@ func TestAJobCanComeBackBeforeItsReportIsAnswered(t *testing.T) {
 	}
 }
 
+func TestAnAttemptStopsWhenAFailoverHandsOutItsJobAgain(t *testing.T) {
+	f, end := newFloorOfEnded(DefaultConcurrency)
+	end(DefaultConcurrency / 2)
+	undone := f.nextOrder()
+	end(DefaultConcurrency / 2)
+	resent := f.nextOrder()
+
+	first, second := claimsFrom(1000, 1), claimsFrom(1000, 1)
+	f.accept(undone.flight, undone.ended, nil, first, true)
+	f.accept(resent.flight, resent.ended, nil, second, true)
+	if !first[0].stopped || second[0].stopped {
+		t.Errorf("stopped: %v and %v, want only the first", first[0].stopped, second[0].stopped)
+	}
+}
+
 func TestQuickRetriesOnBothLanesRunOnceEachAndStayUnderTheCeiling(t *testing.T) {
 	h := setup(t, schedtest.Redis(t), func(s *scheduler.Settings) { s.Backoff = 0 })
 	const jobs = 3000
