@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -193,7 +194,7 @@ func TestChaosWithoutTheFenceIsCaught(t *testing.T) {
 	r.must(os.WriteFile(unfenced, []byte(script), 0o600))
 	r.must(os.WriteFile(overlay, replacements, 0o600))
 	r.binary = filepath.Join(dir, "runner")
-	r.must(buildRunner(r.binary, "-overlay", overlay))
+	r.must(execute(exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", r.binary, "../..")))
 
 	proxies := r.proxies()
 	r.start()

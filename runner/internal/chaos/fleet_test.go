@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -22,6 +21,7 @@ import (
 
 	"github.com/redis/go-redis/v9/logging"
 
+	"github.com/wasmrunner/wasm-runner/functions/functest"
 	"github.com/wasmrunner/wasm-runner/scheduler"
 	"github.com/wasmrunner/wasm-runner/scheduler/schedtest"
 )
@@ -33,26 +33,18 @@ const (
 	store     = "shared"
 )
 
-// built holds the binary and the handler's module.
-var built string
+// scratch is where workers run and log.
+var scratch string
 
 func TestMain(m *testing.M) {
 	logging.Disable()
+	functest.ClearEnv()
 	var err error
-	if built, err = os.MkdirTemp("", "runner-chaos-"); err != nil {
+	if scratch, err = os.MkdirTemp("", "runner-chaos-"); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(built)
+	defer os.RemoveAll(scratch)
 	m.Run()
-}
-
-// command is a program that sees none of the developer's settings for Runner.
-func command(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(program, args...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "RUNNER_") || strings.HasPrefix(entry, "OTEL_")
-	})
-	return cmd
 }
 
 func execute(cmd *exec.Cmd) error {
@@ -62,25 +54,17 @@ func execute(cmd *exec.Cmd) error {
 	return nil
 }
 
-func buildRunner(path string, flags ...string) error {
-	return execute(command("go", slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", path}, flags, []string{"../.."})...))
-}
-
-// build makes the binary, and returns the module.
-var build = sync.OnceValues(func() ([]byte, error) {
-	binary, module := filepath.Join(built, "runner"), filepath.Join(built, "guest.wasm")
-	guest := command("go", "build", "-buildvcs=false", "-trimpath", "-buildmode=c-shared", "-o", module, "./testdata/guest")
-	guest.Env = append(guest.Env, "GOOS=wasip1", "GOARCH=wasm")
-	// One run fills the compile cache for every worker.
-	warm := command(binary, "run", module, "--data", `{"plain":true}`)
-	warm.Dir = built
-	if err := errors.Join(buildRunner(binary), execute(guest)); err != nil {
+// warmGuest returns the handler's module, after one run that fills the compile cache for every worker.
+var warmGuest = sync.OnceValues(func() ([]byte, error) {
+	binary, binaryErr := functest.Runner()
+	module, moduleErr := functest.Guest("./testdata/guest")
+	path := filepath.Join(scratch, "guest.wasm")
+	if err := errors.Join(binaryErr, moduleErr, os.WriteFile(path, module, 0o600)); err != nil {
 		return nil, err
 	}
-	if err := execute(warm); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(module)
+	warm := exec.Command(binary, "run", path, "--data", `{"plain":true}`)
+	warm.Dir = scratch
+	return module, execute(warm)
 })
 
 // fleet is a namespace, its workers, and the sink that its jobs visit.
@@ -95,9 +79,11 @@ type fleet struct {
 
 func newFleet(t *testing.T, server *schedtest.Server, sink http.HandlerFunc) *fleet {
 	t.Helper()
-	f := &fleet{T: t, Scheduler: server.OpenNamespace(t, namespace), server: server, binary: filepath.Join(built, "runner")}
+	f := &fleet{T: t, Scheduler: server.OpenNamespace(t, namespace), server: server}
 	var err error
-	f.module, err = build()
+	f.binary, err = functest.Runner()
+	f.must(err)
+	f.module, err = warmGuest()
 	f.must(err)
 	f.sink = httptest.NewServer(sink)
 	t.Cleanup(f.sink.Close)
@@ -200,10 +186,10 @@ type worker struct {
 // serve starts a worker on a server, which may be a proxy.
 func (f *fleet) serve(server *schedtest.Server, flags ...string) *worker {
 	f.Helper()
-	cmd := command(f.binary, append([]string{"serve", "--redis", server.URL, "--lease", lease.String()}, flags...)...)
-	stderr, err := os.CreateTemp(built, "worker-")
+	cmd := exec.Command(f.binary, append([]string{"serve", "--redis", server.URL, "--lease", lease.String()}, flags...)...)
+	stderr, err := os.CreateTemp(scratch, "worker-")
 	f.must(err)
-	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = built, stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = scratch, stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	f.must(cmd.Start())
 	exited, exit := context.WithCancel(context.Background())
 	w := &worker{f: f, cmd: cmd, stderr: stderr, exited: exited}
