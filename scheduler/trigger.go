@@ -206,15 +206,21 @@ func (s *Scheduler) Trigger(ctx context.Context, name string) (*TriggerStatus, e
 }
 
 func (s *Scheduler) readDefinition(ctx context.Context, name string) (definition, time.Time, error) {
-	c, err := s.readCatalog(ctx, nil)
+	var now *redis.TimeCmd
+	var text *redis.StringCmd
+	err := s.read(ctx, func(pipe redis.Pipeliner) { now, text = pipe.Time(ctx), pipe.HGet(ctx, s.key("triggers"), name) })
 	if err != nil {
 		return definition{}, time.Time{}, err
 	}
-	stored, exists := c.triggers[name]
-	if !exists {
-		err = c.triggerNotFound(name)
+	if text.Val() == "" {
+		c, err := s.readCatalog(ctx, nil)
+		if err == nil {
+			err = c.triggerNotFound(name)
+		}
+		return definition{}, time.Time{}, err
 	}
-	return stored, c.now, err
+	stored, err := decode[definition](text.Val())
+	return stored, now.Val(), err
 }
 
 func (s *Scheduler) readTriggerStates(ctx context.Context, statuses []TriggerStatus) error {
