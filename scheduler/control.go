@@ -75,8 +75,24 @@ func (s *Scheduler) Apply(ctx context.Context, action Action, ids ...string) ([]
 	return applied, s.awaitAftermath(ctx, stopping)
 }
 
-// Preview says what Apply would refuse, going by each job's state, and changes nothing.
-func (s *Scheduler) Preview(ctx context.Context, action Action, ids ...string) ([]Applied, error) {
+// ApplyEach is [Scheduler.ApplyAll] for jobs named by id. It also returns those that it refused.
+func (s *Scheduler) ApplyEach(ctx context.Context, action Action, ids []string, dryRun bool) (Tally, []Applied, error) {
+	apply := s.Apply
+	if dryRun {
+		apply = s.preview
+	}
+	applied, err := apply(ctx, action, ids...)
+	tried := len(applied)
+	refused := slices.DeleteFunc(applied, func(one Applied) bool { return one.Err == nil })
+	tally := Tally{Matched: tried - len(refused)}
+	if !dryRun {
+		tally.Changed = tally.Matched
+	}
+	return tally, refused, err
+}
+
+// preview says what Apply would refuse, going by each job's state, and changes nothing.
+func (s *Scheduler) preview(ctx context.Context, action Action, ids ...string) ([]Applied, error) {
 	states, err := action.states(nil)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -56,6 +57,18 @@ func ParseTime(text string, local *time.Location) (time.Time, error) {
 	}
 	return time.Time{}, errorf(ErrInvalid, "%q is not a time that can be read in only one way; "+
 		"put the year first and give a zone as an offset, like \"2027-03-01 14:30\" or 2027-03-01T14:30:00+01:00", text)
+}
+
+// ParseSince is [ParseTime] for the start of a span, which may also be a duration back from now.
+func ParseSince(text string, local *time.Location) (time.Time, error) {
+	if ago, err := ParseDuration(text); err == nil {
+		return time.Now().Add(-ago), nil
+	}
+	since, err := ParseTime(text, local)
+	if err != nil {
+		return since, fmt.Errorf("%w; or give a duration such as 30m or 2d", err)
+	}
+	return since, nil
 }
 
 var (

@@ -55,18 +55,10 @@ func (s *Server) applyToMany(action scheduler.Action) handler {
 }
 
 func (s *Server) applyToIDs(r *request, action scheduler.Action, ids []string, dryRun bool) (tally, error) {
-	apply := s.scheduler.Apply
-	if dryRun {
-		apply = s.scheduler.Preview
-	}
-	applied, err := apply(r.ctx, action, ids...)
-	var result tally
-	for _, one := range applied {
-		if one.Err != nil {
-			result.Refused = append(result.Refused, bulkResult{ID: one.ID, Error: problemOf(one.Err)})
-		} else if result.Matched++; !dryRun {
-			result.Changed++
-		}
+	counted, refused, err := s.scheduler.ApplyEach(r.ctx, action, ids, dryRun)
+	result := tally{Tally: counted}
+	for _, one := range refused {
+		result.Refused = append(result.Refused, bulkResult{ID: one.ID, Error: problemOf(one.Err)})
 	}
 	return result, err
 }

@@ -97,10 +97,7 @@ func parseTime(text string) (time.Time, error) { return scheduler.ParseTime(text
 // since reads a time, or a duration back from now.
 func (q *query) since(name string) time.Time {
 	return read(q, name, "a duration such as 2h, or "+timeAdvice, func(text string) (time.Time, error) {
-		if ago, err := scheduler.ParseDuration(text); err == nil {
-			return time.Now().Add(-ago), nil
-		}
-		return parseTime(text)
+		return scheduler.ParseSince(text, time.UTC)
 	})
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -86,7 +87,7 @@ func (a *app) reportLines(account lines.Report) error {
 	case account.Stopped != nil:
 		return fmt.Errorf("%s, and sent nothing after line %d: %w", summary, account.Last, account.Stopped)
 	case account.Refused > 0:
-		return fmt.Errorf("%s", summary)
+		return errors.New(summary)
 	case account.Accepted == 0:
 		a.Notef("There were no lines to enqueue.")
 	case console.IsTerminal(a.Err):

@@ -66,19 +66,15 @@ func (a *app) jobsActionCommand(action scheduler.Action, done, summary string, e
 }
 
 func (j *jobsAction) byID(ctx context.Context, s *scheduler.Scheduler, ids []string) error {
-	var tally scheduler.Tally
-	var refusals []error
-	outcomes, err := pick(j.dryRun.on, s.Preview, s.Apply)(ctx, j.action, ids...)
+	tally, refused, err := s.ApplyEach(ctx, j.action, ids, j.dryRun.on)
 	if err != nil {
 		return err
 	}
-	for _, outcome := range outcomes {
-		if refusals = append(refusals, outcome.Err); outcome.Err == nil {
-			tally.Matched++
-		}
+	var refusals []error
+	for _, one := range refused {
+		refusals = append(refusals, one.Err)
 	}
 	if tally.Matched > 0 || j.json.on {
-		tally.Changed = pick(j.dryRun.on, 0, tally.Matched)
 		refusals = append(refusals, j.report(s, tally))
 	}
 	return errors.Join(refusals...)

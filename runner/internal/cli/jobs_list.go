@@ -69,16 +69,7 @@ func newFilterFlags() *filterFlags {
 	}
 }
 
-func parseSince(text string) (time.Time, error) {
-	if ago, err := scheduler.ParseDuration(text); err == nil {
-		return time.Now().Add(-ago), nil
-	}
-	since, err := parseLocalTime(text)
-	if err != nil {
-		return since, fmt.Errorf("%w; or give a duration such as 30m or 2d", err)
-	}
-	return since, nil
-}
+func parseSince(text string) (time.Time, error) { return scheduler.ParseSince(text, time.Local) }
 
 func (f *filterFlags) all(more ...cli.Flag) []cli.Flag {
 	return append([]cli.Flag{f.states, f.function, f.group, f.version, f.since, f.text}, more...)
