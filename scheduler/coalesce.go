@@ -15,6 +15,7 @@ type coalescer[In, Out any] struct {
 	mu      sync.Mutex
 	queue   []*pendingCall[In, Out]
 	flights int
+	flying  int // the calls that are in those
 }
 
 // maxFlights lets one batch be put together while Redis runs another.
@@ -36,9 +37,8 @@ func (c *coalescer[In, Out]) call(ctx context.Context, in In) (out Out, abandone
 	call := &pendingCall[In, Out]{in: in, done: make(chan struct{})}
 	c.mu.Lock()
 	c.queue = append(c.queue, call)
-	if c.flights < maxFlights {
-		c.flights++
-		go c.fly()
+	if batch := c.takeBatch(); batch != nil {
+		go c.fly(batch)
 	}
 	c.mu.Unlock()
 
@@ -56,22 +56,24 @@ func (c *coalescer[In, Out]) call(ctx context.Context, in In) (out Out, abandone
 	return out, at < 0, context.Cause(ctx)
 }
 
-func (c *coalescer[In, Out]) fly() {
-	for {
-		c.mu.Lock()
-		n := min(len(c.queue), maxBatchJobs/4)
-		batch := c.queue[:n:n]
-		if c.queue = c.queue[n:]; len(c.queue) == 0 {
-			c.queue = nil
-		}
-		if n == 0 {
-			c.flights--
-			c.mu.Unlock()
-			return
-		}
-		c.mu.Unlock()
+// takeBatch returns the calls that should go now, if any. Each script has a fixed
+// cost, so a batch that is much smaller than the one in flight goes on growing. It needs c.mu.
+func (c *coalescer[In, Out]) takeBatch() []*pendingCall[In, Out] {
+	n := min(len(c.queue), maxBatchJobs/4)
+	if n == 0 || c.flights == maxFlights || 3*n < 2*c.flying {
+		return nil
+	}
+	batch := c.queue[:n:n]
+	if c.queue = c.queue[n:]; len(c.queue) == 0 {
+		c.queue = nil
+	}
+	c.flights, c.flying = c.flights+1, c.flying+n
+	return batch
+}
 
-		ins := make([]In, n)
+func (c *coalescer[In, Out]) fly(batch []*pendingCall[In, Out]) {
+	for batch != nil {
+		ins := make([]In, len(batch))
 		for i, call := range batch {
 			ins[i] = call.in
 		}
@@ -84,5 +86,9 @@ func (c *coalescer[In, Out]) fly() {
 		}
 		// Callers that have more to send get to join the next batch.
 		runtime.Gosched()
+		c.mu.Lock()
+		c.flights, c.flying = c.flights-1, c.flying-len(batch)
+		batch = c.takeBatch()
+		c.mu.Unlock()
 	}
 }
