@@ -34,17 +34,20 @@ func features() (measures []Measure) {
 
 // drainBeside asks whether plain jobs pay for the features of jobs that are held back.
 func drainBeside(ctx context.Context, b *Bench) error {
-	metric := report.Metric{Name: "Drain, beside held locks, keys, groups and delays", Unit: report.PerSecond, Against: report.Runner, In: echoDrain, Times: 0.9}
+	unburdened := contender{"Runner with none held", runner.open}
+	metric := report.Metric{Name: "Drain, beside held locks, keys, groups and delays", Unit: report.PerSecond, Against: unburdened.name, Times: 0.9}
 	held := make([]queue.Job, b.scaled(10_000))
 	for i := range held {
 		label := strconv.Itoa(i)
 		held[i] = queue.Job{Function: "echo", Payload: []byte(label), Lock: label, Key: label, Group: label, Delay: time.Hour}
 	}
-	return b.compete(ctx, contest{among: alone, setup: of("echo")}, func(t *trial) error {
-		if _, err := t.Enqueue(ctx, held, queue.Bulk); err != nil {
-			return err
+	return b.compete(ctx, contest{among: []contender{runner, unburdened}, setup: of("echo")}, func(t *trial) error {
+		if t.who == runner.name {
+			if _, err := t.Enqueue(ctx, held, queue.Bulk); err != nil {
+				return err
+			}
+			t.parked = len(held)
 		}
-		t.parked = len(held)
 		d, err := t.warmDrain(ctx, load{jobs: drainJobs})
 		if err == nil {
 			t.record(metric, d.rate())
