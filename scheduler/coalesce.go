@@ -57,10 +57,10 @@ func (c *coalescer[In, Out]) call(ctx context.Context, in In) (out Out, abandone
 }
 
 // takeBatch returns the calls that should go now, if any. Each script has a fixed
-// cost, so a batch that is much smaller than the one in flight goes on growing. It needs c.mu.
+// cost, so a batch under half the size of the one in flight goes on growing. It needs c.mu.
 func (c *coalescer[In, Out]) takeBatch() []*pendingCall[In, Out] {
 	n := min(len(c.queue), maxBatchJobs/4)
-	if n == 0 || c.flights == maxFlights || 3*n < 2*c.flying {
+	if n == 0 || c.flights == maxFlights || 2*n < c.flying {
 		return nil
 	}
 	batch := c.queue[:n:n]

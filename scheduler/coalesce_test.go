@@ -38,8 +38,8 @@ func TestASmallBatchGrowsWhileALargeOneIsOut(t *testing.T) {
 		}
 		expect(11, 0, 1, 1)
 		expect(0, 2, 9)
-		expect(5, 0)
-		expect(1, 0, 6)
+		expect(4, 0)
+		expect(1, 0, 5)
 		expect(1, 1)
 		expect(0, 1, 1)
 		expect(0, 1)

@@ -62,11 +62,10 @@ func (s *Scheduler) enqueueValid(ctx context.Context, specs []*JobSpec, common h
 	for next := 0; next < len(specs); {
 		r := newRequest(enqueueScript)
 		setCount := r.reserve()
-		var sent []int
+		var sent []sentJob
 		for ; next < len(specs) && !r.full(); next++ {
 			if results[next].Err == nil {
-				r.addJob(specs[next], &common)
-				sent = append(sent, next)
+				sent = append(sent, sentJob{next, r.addJob(specs[next], &common)})
 			}
 		}
 		if len(sent) == 0 {
@@ -75,8 +74,8 @@ func (s *Scheduler) enqueueValid(ctx context.Context, specs []*JobSpec, common h
 		setCount(len(sent))
 		reply, err := s.evalText(ctx, r)
 		if err != nil {
-			for _, i := range sent {
-				results[i].Err = err
+			for _, job := range sent {
+				results[job.index].Err = err
 			}
 			unsent := errorf(ErrUnavailable, "not sent, as an earlier batch failed: %s", err.Error())
 			if !errors.Is(err, ErrOutcomeUnknown) {
@@ -92,13 +91,20 @@ func (s *Scheduler) enqueueValid(ctx context.Context, specs []*JobSpec, common h
 	return nil
 }
 
-func (s *Scheduler) readEnqueued(ctx context.Context, reply string, sent []int, specs []*JobSpec, results []Enqueued) {
+// sentJob is a spec's place among those given, and its header as Redis got it.
+type sentJob struct {
+	index  int
+	header string
+}
+
+func (s *Scheduler) readEnqueued(ctx context.Context, reply string, sent []sentJob, specs []*JobSpec, results []Enqueued) {
 	before, lines, _ := strings.Cut(reply, "\n")
 	id := atoi64(before)
-	var made Enqueued
+	byHeader := map[string]Enqueued{}
 	refusals := map[string]error{} // as explaining one may take a round trip
-	for n, i := range sent {
+	for n, job := range sent {
 		id++
+		i := job.index
 		line, rest, _ := strings.Cut(lines, "\n")
 		position, note, _ := strings.Cut(line, " ")
 		if atoi(position) == n+1 {
@@ -123,10 +129,10 @@ func (s *Scheduler) readEnqueued(ctx context.Context, reply string, sent []int, 
 		default:
 			if code != "" {
 				priority, runAt, _ := strings.Cut(subject, " ")
-				made = Enqueued{state: State(code), priority: atoi(priority), runAt: atoi64(runAt)}
+				byHeader[job.header] = Enqueued{state: State(code), priority: atoi(priority), runAt: atoi64(runAt)}
 			}
-			made.ID = itoa(id)
-			results[i] = made
+			results[i] = byHeader[job.header]
+			results[i].ID = itoa(id)
 		}
 	}
 }
@@ -165,9 +171,9 @@ func (s *Scheduler) notDeployed(ctx context.Context, name string) error {
 	return errorf(ErrNotDeployed, "function %q is not deployed%s", name, hint)
 }
 
-// addJob adds what takeRequests() reads for one job. common has the fields that
-// do not come from a spec, and a trace for a spec that has none.
-func (r *request) addJob(spec *JobSpec, common *header) {
+// addJob adds what takeRequests() reads for one job, and returns its header. common
+// has the fields that do not come from a spec, and a trace for a spec that has none.
+func (r *request) addJob(spec *JobSpec, common *header) string {
 	h := *common
 	h[fieldFunction], h[fieldTrace] = spec.Function, cmp.Or(spec.Trace, h[fieldTrace])
 	h[fieldGroup], h[fieldLock], h[fieldKey] = spec.Group, spec.Lock, spec.Key
@@ -194,9 +200,11 @@ func (r *request) addJob(spec *JobSpec, common *header) {
 	if len(payload) > maxInlineBody {
 		h[fieldBlob], payload = r.addBlob(payload), nil
 	}
-	r.add(h.String())
+	text := h.String()
+	r.add(text)
 	r.addBytes(payload)
 	r.weight += spec.weight()
+	return text
 }
 
 // weight is about how much longer than a plain job this one takes Redis to make.
