@@ -162,6 +162,33 @@ func TestBadRequestsAreRefusedByName(t *testing.T) {
 	})
 }
 
+func TestAMixedBulkRunsInOrder(t *testing.T) {
+	everywhere(t, func(t *testing.T, h *harness) {
+		h.deploy("f", nil)
+		// Their ids span two milliseconds at least. Some are plain and alike, and some are not.
+		const jobs = 1200
+		ids := h.addMany(jobs, func(i int) spec {
+			s := spec{Function: "f", Payload: []byte(strconv.Itoa(i)), Priority: new(-i % 2), Retries: new(i % 3)}
+			if i%7 == 0 {
+				s.Key = strconv.Itoa(i)
+			}
+			return s
+		})
+		equal(h, "the ready jobs", h.count(scheduler.Ready), jobs)
+		w := h.join()
+		for range 2 {
+			claims := w.claim(jobs)
+			equal(h, "the jobs claimed", len(claims), jobs)
+			for n, claim := range claims {
+				i := 2*n%jobs + 2*n/jobs
+				equal(h, "the next job", claim.ID+" "+string(claim.Payload), ids[i]+" "+strconv.Itoa(i))
+			}
+			// Those that go back get their rank anew, and must find the same place.
+			w.end(scheduler.VerbRelease, claims...)
+		}
+	})
+}
+
 func TestConcurrentEnqueuesEachGetTheirOwnJob(t *testing.T) {
 	everywhere(t, func(t *testing.T, h *harness) {
 		h.deploy("f", nil)

@@ -128,11 +128,13 @@ end)
 -- Ready jobs with no group need none: their own set serves.
 
 ---@param job Job
-local function makeReady(job)
+---@param ids string[]? for a job with no group, all that it stands for
+local function makeReady(job, ids)
   local fn, group = functionOf(job.fn), job.group
-  put('ZADD', 'ready:' .. job.fn .. ':' .. (group or ''), rankOf(job), job.id)
+  local ready = 'ready:' .. job.fn .. ':' .. (group or '')
+  if ids then putEach('ZADD', ready, ids, rankOf(job)) else put('ZADD', ready, rankOf(job), job.id) end
   if group then put('ZADD', 'grouped:' .. job.fn, '0', job.id) end
-  count(fn, 'ready', 1)
+  count(fn, 'ready', ids and #ids or 1)
   job.began = 'ready'
   stir(fn, group or '')
 end
