@@ -81,13 +81,20 @@ func TestAnAttemptStopsWhenAFailoverHandsOutItsJobAgain(t *testing.T) {
 	}
 }
 
-func TestQuickRetriesOnBothLanesRunOnceEachAndStayUnderTheCeiling(t *testing.T) {
+func TestQuickRetriesOnBothLanesRunOnceEachThoughRepliesAreLost(t *testing.T) {
 	h := setup(t, schedtest.Redis(t), func(s *scheduler.Settings) { s.Backoff = 0 })
 	const jobs = 3000
 	h.add(jobs, "fail=1 add=total", scheduler.JobSpec{})
 	h.add(jobs, "", scheduler.JobSpec{})
+	proxy := h.server.Proxy(t)
+	h.server = proxy.Server
 	h.start(Config{})
+	lost := 0
 	h.until("every job to succeed", func() bool {
+		if h.count(scheduler.Succeeded) > lost*jobs/10 {
+			proxy.LoseReply(func() {})
+			lost++
+		}
 		if running := h.count(scheduler.Running); running > DefaultConcurrency {
 			t.Fatalf("the worker holds %d jobs", running)
 		}
