@@ -20,11 +20,22 @@ import (
 func TestNewerFormatIsRefused(t *testing.T) {
 	everywhere(t, func(t *testing.T, h *harness) {
 		h.deploy("f", nil)
+		w := h.join()
+		waiting := h.add("waiting", spec{})
 		equal(h, "the format", h.raw.HGet(h.ctx, h.key("meta"), "format").Val(), strconv.Itoa(scheduler.Format))
 		h.must(h.raw.HSet(h.ctx, h.key("meta"), "format", scheduler.Format+1).Err())
 		_, err := scheduler.Open(h.ctx, scheduler.Options{URL: h.server.URL, Namespace: h.Namespace()})
 		h.refused(err, scheduler.ErrUnavailable, h.Namespace(), fmt.Sprint("format ", scheduler.Format+1), "upgrade")
 		h.server.Open(t)
+
+		// Those that were running already must stop too.
+		_, err = h.Enqueue(h.ctx, spec{Function: "f"})
+		h.refused(err, scheduler.ErrUnavailable, fmt.Sprint("format ", scheduler.Format+1), "upgrade")
+		_, err = w.Exchange(h.ctx, nil, nil, want(1))
+		h.refused(err, scheduler.ErrUnavailable, fmt.Sprint("format ", scheduler.Format+1), "upgrade")
+		h.must(h.raw.HSet(h.ctx, h.key("meta"), "format", scheduler.Format).Err())
+		h.is(waiting, scheduler.Ready)
+		equal(h, "the ready jobs", h.count(scheduler.Ready), 1)
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -92,6 +93,9 @@ func (s *Scheduler) explain(err error) error {
 			"delete finished jobs, lower keep_bytes, or raise its maxmemory", s.Address())
 	case redis.HasErrorPrefix(err, "EXPIRED"):
 		return ErrLeaseLost
+	case redis.HasErrorPrefix(err, "FORMAT"):
+		_, format, _ := strings.Cut(err.Error(), "FORMAT ")
+		return errorf(ErrUnavailable, "cannot use namespace %s at %s: %s", s.Namespace(), s.Address(), tooNew(format))
 	case errors.Is(err, redis.Nil):
 		return errorf(ErrUnavailable, "Sentinel at %s knows no primary by that master_name", s.Address())
 	case redis.IsAuthError(err):

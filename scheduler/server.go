@@ -76,9 +76,13 @@ func unfit(info serverInfo, format string) string {
 	case info["role"] == "slave":
 		return "it is a replica; use its primary, or a redis+sentinel:// URL"
 	case atoi(format) > Format:
-		return "its data is in format " + format + ", and this release reads up to format " + strconv.Itoa(Format) + "; upgrade Runner"
+		return tooNew(format)
 	}
 	return ""
+}
+
+func tooNew(format string) string {
+	return "its data is in format " + format + ", and this release reads up to format " + strconv.Itoa(Format) + "; upgrade Runner"
 }
 
 // isNil reports an empty reply. One that is wrapped is Sentinel's, to a name that it does not know.

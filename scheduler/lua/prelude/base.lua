@@ -9,6 +9,12 @@
 local rcall, format, match, gmatch, sub = redis.call, string.format, string.match, string.gmatch, string.sub
 local concat, floor, min, max = table.concat, math.floor, math.min, math.max
 
+-- A later release may have migrated the namespace since this process started.
+do
+  local stored = rcall('HGET', KEYS[1], 'format')
+  if stored and stored + 0 > FORMAT + 0 then return redis.error_reply('FORMAT ' .. stored) end
+end
+
 local PREFIX = sub(KEYS[1], 1, -5)
 local clock = rcall('TIME')
 local micros = clock[1] * 1000000 + clock[2]
