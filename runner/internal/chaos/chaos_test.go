@@ -199,7 +199,7 @@ func TestChaosWithoutTheFenceIsCaught(t *testing.T) {
 	proxies := r.proxies()
 	r.start()
 	// A stall may catch a worker with no report on its way, and then shows nothing.
-	for try := range 10 {
+	for try := range 40 {
 		requests := make([]request, 3000)
 		for i := range requests {
 			requests[i].Name, requests[i].spec.Function = fmt.Sprint(try, "-", i), "free"
