@@ -60,6 +60,9 @@ func (s *shift) trade(order order) error {
 		attempts[i].shift, attempts[i].claim = s, &exchanged.Claims[i]
 	}
 	s.versions.assign(attempts)
+	// Observers hear of this batch before any that the other lane makes of its claims.
+	s.observing.Lock()
+	defer s.observing.Unlock()
 	s.floor.accept(order.flight, settled, again, attempts, exchanged.Drained)
 	s.versions.release(settled)
 	s.observe(settled, exchanged.Overruled)
@@ -70,13 +73,12 @@ func (s *shift) trade(order order) error {
 	return nil
 }
 
+// observe needs s.observing.
 func (s *shift) observe(settled []*attempt, overruled map[string]error) {
 	if len(s.config.Observers) == 0 {
 		return
 	}
 	all := make([]Ended, len(settled))
-	s.observing.Lock()
-	defer s.observing.Unlock()
 	for i, a := range settled {
 		if a.report.Verb == scheduler.VerbRelease {
 			continue
