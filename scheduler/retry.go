@@ -95,7 +95,7 @@ func (s *Scheduler) explain(err error) error {
 		return ErrLeaseLost
 	case redis.HasErrorPrefix(err, "FORMAT"):
 		_, format, _ := strings.Cut(err.Error(), "FORMAT ")
-		return errorf(ErrUnavailable, "cannot use namespace %s at %s: %s", s.Namespace(), s.Address(), tooNew(format))
+		return s.unusable(tooNew(format))
 	case errors.Is(err, redis.Nil):
 		return errorf(ErrUnavailable, "Sentinel at %s knows no primary by that master_name", s.Address())
 	case redis.IsAuthError(err):

@@ -55,13 +55,17 @@ func (s *Scheduler) checkServer(ctx context.Context) error {
 		return err
 	}
 	if problem := unfit(parseInfo(info.Val()), format.Val()); problem != "" {
-		return errorf(ErrUnavailable, "cannot use namespace %q in Redis at %s: %s", s.namespace, s.Address(), problem)
+		return s.unusable(problem)
 	}
 	if redis.IsPermissionError(publish.Err()) {
 		return errorf(ErrUnavailable, "cannot use Redis at %s: its user may not publish; allow it +@pubsub and the channels &%s*", s.Address(), s.prefix)
 	}
 	s.replicas.Store(int64(strings.Count(info.Val(), "state=online")))
 	return nil
+}
+
+func (s *Scheduler) unusable(problem string) error {
+	return errorf(ErrUnavailable, "cannot use namespace %q in Redis at %s: %s", s.namespace, s.Address(), problem)
 }
 
 // unfit says why a server or namespace must not be used, if so.
