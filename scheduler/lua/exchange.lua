@@ -184,14 +184,14 @@ local function takeClaim(lines)
   return claim
 end
 
-local EXPIRED = redis.error_reply('EXPIRED the session has ended')
+local EXPIRED = 'EXPIRED the session has ended'
 local session = takeSession(worker)
-if not session then return EXPIRED end
+if not session then return redis.error_reply(EXPIRED) end
 
 local records
 local summary, replayed = once(function()
   -- A copy that has outlived its receipt would claim jobs for nobody.
-  if session[lane + 0] + 0 >= ARGV[2] + 0 then return EXPIRED end
+  if session[lane + 0] + 0 >= ARGV[2] + 0 then return redis.error_reply(EXPIRED) end
   local ids = splitIDs(take())
   local reports = takeReports(ids)
   if blobMissing then return blobMissing end
