@@ -17,6 +17,15 @@ func newFloorOfEnded(held int) (f *floor, end func(n int)) {
 	return f, func(n int) { f.ended, f.queued = append(f.ended, f.queued[:n]...), f.queued[n:] }
 }
 
+// newFloorWithBothLanesOut returns a full floor, and the orders that each report half of it.
+func newFloorWithBothLanesOut() (f *floor, first, second order) {
+	f, end := newFloorOfEnded(DefaultConcurrency)
+	end(DefaultConcurrency / 2)
+	first = f.nextOrder()
+	end(DefaultConcurrency / 2)
+	return f, first, f.nextOrder()
+}
+
 func claimsFrom(first, n int) []attempt {
 	loaded := &version{}
 	loaded.loadedAt.Store(1)
@@ -44,11 +53,7 @@ func TestOnlyALargeBatchGoesWhileAnotherIsOut(t *testing.T) {
 }
 
 func TestAJobCanComeBackBeforeItsReportIsAnswered(t *testing.T) {
-	f, end := newFloorOfEnded(DefaultConcurrency)
-	end(DefaultConcurrency / 2)
-	slow := f.nextOrder()
-	end(DefaultConcurrency / 2)
-	fast := f.nextOrder()
+	f, slow, fast := newFloorWithBothLanesOut()
 
 	// Jobs 0 and 1 were retried by the slow exchange. One is cancelled on its way back.
 	f.cancel("0")
@@ -67,11 +72,7 @@ func TestAJobCanComeBackBeforeItsReportIsAnswered(t *testing.T) {
 }
 
 func TestAnAttemptStopsWhenAFailoverHandsOutItsJobAgain(t *testing.T) {
-	f, end := newFloorOfEnded(DefaultConcurrency)
-	end(DefaultConcurrency / 2)
-	undone := f.nextOrder()
-	end(DefaultConcurrency / 2)
-	resent := f.nextOrder()
+	f, undone, resent := newFloorWithBothLanesOut()
 
 	first, second := claimsFrom(1000, 1), claimsFrom(1000, 1)
 	f.accept(undone.flight, undone.ended, nil, first, true)
