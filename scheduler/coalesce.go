@@ -7,8 +7,8 @@ import (
 	"sync"
 )
 
-// coalescer turns concurrent calls into batches. It never waits to fill one: a
-// batch is whatever arrived while earlier ones were in flight.
+// coalescer turns concurrent calls into batches. A call waits only for batches
+// in flight, and the next is whatever arrived meanwhile.
 type coalescer[In, Out any] struct {
 	run func([]In) ([]Out, error)
 
